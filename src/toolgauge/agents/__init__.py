@@ -1,0 +1,1 @@
+"""Agent loops and GTA's metrics."""

@@ -1,0 +1,110 @@
+"""What is sent to a model, and what comes back."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from toolgauge.core.tool import Tool
+from toolgauge.core.trajectory import Call
+
+Outcome = Literal["ok", "malformed", "truncated", "empty", "refused", "error", "missing"]
+
+
+class Usage(Struct, frozen=True):
+    """Tokens and their price. None means unknown, and stays unknown in a sum."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            _known_sum(self.input_tokens, other.input_tokens),
+            _known_sum(self.output_tokens, other.output_tokens),
+            _known_sum(self.cost_usd, other.cost_usd),
+        )
+
+
+def _known_sum(a: Any, b: Any) -> Any:
+    return None if a is None or b is None else a + b
+
+
+def total_usage(usages: list[Usage]) -> Usage:
+    return sum(usages[1:], usages[0]) if usages else Usage()
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    """The first `shared` characters of `content` are the same for every task, and worth caching."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    shared: int = 0
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    images: tuple[str, ...] = ()
+    """Paths of the pictures to show."""
+    verbatim: tuple[dict[str, Any], ...] = ()
+    """An assistant message's `Reply.verbatim`."""
+
+
+class Brief(Struct, frozen=True):
+    """The task behind a request, without its gold, for back ends that are programs and not chat models."""
+
+    task: str
+    request: str
+    tools: tuple[Tool, ...]
+    files: tuple[str, ...] = ()
+    context: dict[str, Any] = {}
+
+
+class Request(Struct, frozen=True):
+    """One request. The user's model settings override `max_tokens` and `temperature`."""
+
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+    """Offered as the service's own tool definitions; their names are mapped there and back."""
+    schema: dict[str, Any] | None = None
+    """JSON Schema of the reply. Only a back end with `constrained` set enforces it."""
+    pattern: str | None = None
+    """A regular expression for the whole reply, in place of a schema. Only `local:` enforces it."""
+    stop: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    temperature: float | None = None
+    seed: int = 0
+    """Tells apart samples of one prompt. The engine adds the trial's number."""
+    brief: Brief | None = None
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    """A reply as the model gave it, before any parsing."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[Call, ...] = ()
+    finish: Literal["stop", "length", "refused"] = "stop"
+    usage: Usage = Usage()
+    seconds: float = 0.0
+    verbatim: tuple[dict[str, Any], ...] = ()
+    """Blocks that the service wants back unchanged in the next request, such as signed reasoning."""
+
+    def as_message(self) -> Message:
+        return Message("assistant", self.text, calls=self.calls, verbatim=self.verbatim)
+
+
+class Exchange(Struct, frozen=True):
+    """One request's messages and its reply."""
+
+    messages: tuple[Message, ...]
+    reply: Reply
+    cached: bool = False
+
+
+class Transcript(Struct, frozen=True):
+    """All that is stored of one job: one task's trial, or one generated sample."""
+
+    exchanges: tuple[Exchange, ...] = ()
+    notes: dict[str, Any] = {}
+    """What the job chose to remember, such as tool results, by label."""
+    finished: bool = False
+    error: str | None = None
+    """Why the job's latest try failed, if it did."""

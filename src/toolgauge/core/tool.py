@@ -1,0 +1,71 @@
+"""Tools, as a model is told about them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+_SEPARATORS = re.compile(r"[\s_\-]+")
+
+
+class Parameter(Struct, frozen=True, omit_defaults=True):
+    """A named input. `type` is the source's own word (`date`, `image`); `schema` is JSON Schema."""
+
+    name: str
+    type: str = "string"
+    description: str = ""
+    required: bool = True
+    schema: dict[str, Any] = {}
+
+
+class Tool(Struct, frozen=True, omit_defaults=True):
+    """A tool has either named `parameters`, or positional `input_types` as in a resource suite."""
+
+    name: str
+    description: str = ""
+    parameters: tuple[Parameter, ...] = ()
+    input_types: tuple[str, ...] = ()
+    output_types: tuple[str, ...] = ()
+    output_schema: dict[str, Any] | None = None
+    operation: str | None = None
+    deprecated: bool = False
+    hints: dict[str, Any] = {}
+
+    def input_schema(self) -> dict[str, Any]:
+        """The named parameters as one JSON Schema object."""
+        properties = {
+            p.name: {
+                **(p.schema or {"type": "string"}),
+                **({"description": p.description} if p.description else {}),
+            }
+            for p in self.parameters
+        }
+        required = [p.name for p in self.parameters if p.required]
+        return {"type": "object", "properties": properties, "required": required}
+
+
+def fold_name(name: str) -> str:
+    return _SEPARATORS.sub(" ", name.casefold()).strip()
+
+
+class ToolNames:
+    """Reads a tool's name whatever its case and separators, unless two tools would then merge."""
+
+    def __init__(self, tools: Iterable[Tool]) -> None:
+        self._resolved = {tool.name: tool.name for tool in tools}
+        self._known = frozenset(self._resolved)
+        uses = Counter(map(fold_name, self._known))
+        self._by_fold = {fold_name(name): name for name in self._known if uses[fold_name(name)] == 1}
+        self._ambiguous = {folded for folded, count in uses.items() if count > 1}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._known
+
+    def resolve(self, name: str) -> str:
+        """The catalogue's spelling of `name`; for a tool outside it, a folded spelling."""
+        if name not in self._resolved:
+            folded = fold_name(name)
+            self._resolved[name] = name if folded in self._ambiguous else self._by_fold.get(folded, folded)
+        return self._resolved[name]

@@ -1,0 +1,39 @@
+"""What an agent did, or should have done, turn by turn."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    """A tool call. `arguments` stays text where it could not be read as a JSON object."""
+
+    name: str
+    arguments: dict[str, Any] | str
+    id: str = ""
+
+
+class ToolResult(Struct, frozen=True, omit_defaults=True):
+    """`text` is what the model is told. `images` are the files the call made, relative to the task."""
+
+    text: str
+    images: tuple[str, ...] = ()
+    failed: bool = False
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """One assistant message: a call with its result, or an answer. `error` is an error kind."""
+
+    thought: str = ""
+    call: Call | None = None
+    result: ToolResult | None = None
+    answer: str | None = None
+    error: str | None = None
+
+
+class AnswerKey(Struct, frozen=True, omit_defaults=True):
+    """Groups of aliases for an objective answer, or reference texts for a subjective one."""
+
+    whitelist: tuple[tuple[str, ...], ...] = ()
+    blacklist: tuple[tuple[str, ...], ...] = ()
+    references: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Readers and writers of files: the only room that knows their many spellings."""

@@ -1,0 +1,102 @@
+"""Reads JSON documents, and rows from JSON Lines, a JSON array or Parquet."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from toolgauge.core.errors import InputError
+from toolgauge.core.json_text import loads
+from toolgauge.formats.files import MAX_FILE_BYTES, decode_text, read_bytes, read_text
+
+
+class Row(NamedTuple):
+    """One record and its place, such as `line 12`. A broken one has no fields, but a `problem`."""
+
+    place: str
+    fields: dict[str, Any]
+    problem: str | None = None
+    text: str = ""
+
+
+def read_json(path: Path) -> Any:
+    text = read_text(path)
+    if not text.strip():
+        raise InputError(f"{path} is empty.")
+    try:
+        return loads(text)
+    except ValueError as error:
+        line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{path}{line}: {_describe(error)}.") from None
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """Every record of a file, with its keys folded. A broken line is one broken row."""
+    data = read_bytes(path)
+    if data.startswith(b"PAR1"):
+        yield from _numbered(_parquet_records(data, path))
+        return
+    text = decode_text(data, path)
+    del data
+    first_line = text.lstrip()[:1000].partition("\n")[0].strip()
+    if first_line.startswith("[") or first_line == "{":
+        yield from _numbered(_indented_records(text, path))
+        return
+    # Not splitlines: it also splits at separators that JSON strings may hold unescaped.
+    for number, line in enumerate(text.split("\n"), 1):
+        if line and not line.isspace():
+            try:
+                yield _row(f"line {number}", loads(line.lstrip("\ufeff")))
+            except ValueError as error:
+                yield Row(f"line {number}", {}, _describe(error), line)
+
+
+def fold_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The same fields under lower-case keys, with `_` for `-` and spaces."""
+    return {key.strip().lower().replace("-", "_").replace(" ", "_"): value for key, value in fields.items()}
+
+
+def _row(place: str, record: Any) -> Row:
+    if isinstance(record, dict):
+        return Row(place, fold_keys(record))
+    return Row(place, {}, "not a JSON object")
+
+
+def _numbered(records: list[Any]) -> Iterator[Row]:
+    return (_row(f"record {number}", record) for number, record in enumerate(records, 1))
+
+
+def _indented_records(text: str, path: Path) -> list[Any]:
+    """The records of an array, or of indented objects one after another, as `jq .` writes them."""
+    records: list[Any] = []
+    decoder, position = json.JSONDecoder(strict=False), 0
+    try:
+        while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+            position = decoder.raw_decode(text, start)[1]
+            value = loads(text[start:position])
+            records.extend(value if isinstance(value, list) else [value])
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: {_describe(error)}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}: the JSON is nested too deeply, or holds an overlong number.") from None
+    return records
+
+
+def _parquet_records(data: bytes, path: Path) -> list[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        size = sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"{path} unpacks to more than the limit of {MAX_FILE_BYTES >> 20:,} MiB.")
+        return list(file.read().to_pylist())
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path}: the Parquet file is damaged ({error}).") from None
+
+
+def _describe(error: ValueError) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+    return f"not usable JSON ({error})"

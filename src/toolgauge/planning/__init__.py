@@ -1,0 +1,1 @@
+"""TaskBench's prompts and metrics."""

@@ -1,0 +1,1 @@
+"""The review web app and its results."""

@@ -1,0 +1,1 @@
+"""The tool graph, the sampler, the writers and the critics."""

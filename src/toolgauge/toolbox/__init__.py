@@ -1,0 +1,1 @@
+"""Executable tools, the MCP client and the sandbox."""
