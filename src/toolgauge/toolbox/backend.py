@@ -1,0 +1,66 @@
+"""What a tool's back end is."""
+
+import asyncio
+import importlib.util
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from toolgauge.core.errors import MissingExtra
+from toolgauge.core.suite import Task
+from toolgauge.core.tool import Tool
+from toolgauge.toolbox.base import Workspace
+
+T = TypeVar("T")
+
+# One thread: local models are not safe to share, and each already uses every core.
+_MODEL_THREAD = ThreadPoolExecutor(1, thread_name_prefix="toolgauge-tools")
+
+
+class Job(NamedTuple):
+    """One call, with its arguments read: an image is a Path, a box is four numbers."""
+
+    tool: Tool
+    arguments: dict[str, Any]
+    task: Task | None
+    workspace: Workspace
+
+
+class Output(Struct, frozen=True):
+    """What a tool gave. `images` are PNG files; the model is told their names, then `text`."""
+
+    text: str = ""
+    images: tuple[bytes, ...] = ()
+
+
+class Backend:
+    """Making one is cheap: it connects, or loads its model, at its first call."""
+
+    label = ""
+    """Says what gives the results, for the signature and the report. It holds no secret."""
+    deterministic = False
+    """Whether results may be cached."""
+    packages: tuple[str, ...] = ()
+    """What it imports from the `tools` extra."""
+
+    def identity(self) -> Any:
+        """What changes a result beyond the label and the arguments, such as a model's revision."""
+        return None
+
+    async def check(self, tool: str) -> None:
+        """Raise InputError or ServiceError if calls to `tool` are sure to fail."""
+        if not all(map(importlib.util.find_spec, self.packages)):
+            raise MissingExtra(f"The {tool} tool", "tools")
+
+    async def run(self, job: Job) -> Output:
+        """Raise ToolFailure for what the call brought about, and ServiceError for what it did not."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        """Release connections, processes and memory."""
+
+
+async def on_model_thread(function: Callable[..., T], *arguments: Any) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_MODEL_THREAD, function, *arguments)
