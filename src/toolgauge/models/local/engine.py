@@ -1,0 +1,84 @@
+"""A loaded model: its network, its tokenizer, and the batch of replies being written."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from toolgauge.core.chat import Reply, Request, Usage
+from toolgauge.core.errors import InputError
+from toolgauge.models.base import ModelSettings, ServiceError
+from toolgauge.models.local import hub, int8
+from toolgauge.models.local.batch import Batch
+from toolgauge.models.local.chat import Chat, split_calls
+from toolgauge.models.local.generation import Generation, Sampling
+from toolgauge.models.local.grammar import Grammars
+from toolgauge.models.local.runners import runner_for
+
+
+def load_network(folder: Path, device: str, precision: str, check: Callable[[], None]) -> Any:
+    """`check` is called between layers, in loading and in use, and may raise to break the work off."""
+    dtype = "auto" if precision == "int8" else getattr(torch, precision)
+    network, report = hub.load(
+        AutoModelForCausalLM, folder, dtype=dtype, use_safetensors=True, output_loading_info=True
+    )
+    if report["missing_keys"]:  # transformers would fill them at random.
+        raise InputError(f"The model in {folder} lacks weights, such as {min(report['missing_keys'])}.")
+    network.eval().requires_grad_(False)
+    if precision == "int8":
+        int8.quantise(network, check)
+    for module in network.modules():
+        if isinstance(module, torch.nn.ModuleList):
+            for layer in module:
+                layer.register_forward_pre_hook(lambda *_: check())
+    return network.to(device)
+
+
+class Engine:
+    def __init__(
+        self, name: str, settings: ModelSettings, device: str, precision: str, check: Callable[[], None]
+    ) -> None:
+        folder = hub.model_folder(name)
+        self._settings = settings
+        self._tokenizer = hub.load(AutoTokenizer, folder)
+        if not self._tokenizer.chat_template:
+            raise InputError(f"The model {name!r} has no chat template. Use one tuned for instructions.")
+        self.chat = Chat(self._tokenizer)
+        network = load_network(folder, device, precision, check)
+        config = network.config.get_text_config()
+        self._vocabulary: int = config.vocab_size
+        self._context: int = getattr(config, "max_position_embeddings", None) or 1 << 20
+        ends = network.generation_config.eos_token_id
+        listed = ends if isinstance(ends, list) else [ends]
+        self._ends = frozenset(end for end in [*listed, self._tokenizer.eos_token_id] if end is not None)
+        self.batch = Batch(runner_for(network))
+
+    @cached_property
+    def _grammars(self) -> Grammars:
+        return Grammars(self._tokenizer, self._vocabulary, self._ends, not self.chat.knows_tools)
+
+    def begin(self, request: Request) -> Generation:
+        settings = self._settings
+        matcher = self._grammars.matcher(request) if settings.constrained is not False else None
+        prompt = self.chat.tokens(request, thinking=matcher is None)
+        if len(prompt) >= self._context:
+            raise ServiceError(
+                f"The prompt has {len(prompt)} tokens; the model's context is {self._context}."
+            )
+        sampling = Sampling(
+            min(settings.max_tokens_for(request), self._context - len(prompt)),
+            settings.temperature_for(request),
+            settings.top_p or 1.0,
+            request.seed,
+            request.stop,
+        )
+        return Generation(prompt, sampling, matcher, self._ends, self.chat.decode)
+
+    def reply(self, request: Request, generation: Generation, seconds: float) -> Reply:
+        text, finish = generation.text(), generation.finish or "stop"
+        text, calls = split_calls(text) if request.tools and finish == "stop" else (text, ())
+        usage = Usage(generation.prompt_length, generation.written)
+        return Reply(text, calls=calls, finish=finish, usage=usage, seconds=seconds)
