@@ -74,6 +74,11 @@ class Request(Struct, frozen=True):
     """Tells apart samples of one prompt. The engine adds the trial's number."""
     brief: Brief | None = None
 
+    def estimated_tokens(self) -> int:
+        """The input's size at four characters a token, which is about right for English and JSON."""
+        definitions = sum(len(tool.name + tool.description + str(tool.input_schema())) for tool in self.tools)
+        return (sum(len(message.content) for message in self.messages) + definitions) // 4
+
 
 class Reply(Struct, frozen=True, omit_defaults=True):
     """A reply as the model gave it, before any parsing."""
@@ -86,6 +91,8 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0.0
     verbatim: tuple[dict[str, Any], ...] = ()
     """Blocks that the service wants back unchanged in the next request, such as signed reasoning."""
+    adjusted: tuple[str, ...] = ()
+    """Changes that the server forced on the request. They become part of the signature."""
 
     def as_message(self) -> Message:
         return Message("assistant", self.text, calls=self.calls, verbatim=self.verbatim)

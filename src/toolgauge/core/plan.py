@@ -81,7 +81,9 @@ class Plan(Struct, frozen=True):
         if len(self.nodes) <= 1:
             return "single"
         edges = self.edges()
-        is_path = len({a for a, _ in edges}) == len({b for _, b in edges}) == len(edges) == len(self.nodes) - 1
+        is_path = (
+            len({a for a, _ in edges}) == len({b for _, b in edges}) == len(edges) == len(self.nodes) - 1
+        )
         return "chain" if is_path else "dag"
 
 

@@ -51,6 +51,8 @@ class Tally(Struct, frozen=True):
     errors: dict[str, int] = {}
     left_out: tuple[str, ...] = ()
     """Why the task is missing from some denominator."""
+    dropped: bool = False
+    """Whether it is missing from every denominator, which only the `paper` protocol allows."""
     passed: bool | None = None
     """Whether the task was solved as a whole; None where that has no meaning."""
 
@@ -77,3 +79,5 @@ class Scorecard(Struct, frozen=True):
     trials: int = 1
     source: Path | None = None
     """The run folder or predictions file."""
+    unselected: dict[str, int] = {}
+    """Tasks that the selection would have held, counted by the reason it does not."""

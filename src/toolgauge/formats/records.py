@@ -3,11 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
 
 from toolgauge.core.errors import InputError
 from toolgauge.core.json_text import loads
 from toolgauge.formats.files import MAX_FILE_BYTES, decode_text, read_bytes, read_text
+
+T = TypeVar("T")
 
 
 class Row(NamedTuple):
@@ -28,6 +32,28 @@ def read_json(path: Path) -> Any:
     except ValueError as error:
         line = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"{path}{line}: {_describe(error)}.") from None
+
+
+def read_versioned(path: Path, kind: type[T], newest: int) -> T:
+    """One of toolgauge's own JSON files, unless a later release wrote it."""
+    document = read_json(path)
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > newest:
+        raise InputError(
+            f"{path} has format version {version}, and this release reads up to {newest}. Upgrade."
+        )
+    try:
+        return msgspec.convert(document, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {error}.") from None
+
+
+def row_id(fields: Mapping[str, Any]) -> str | None:
+    """A row's id as text, so that 7, 7.0 and "7" are one id."""
+    value = fields.get("id")
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return str(value).strip() or None if isinstance(value, str | int | float) else None
 
 
 def read_rows(path: Path) -> Iterator[Row]:

@@ -17,6 +17,14 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
     cached_input: NonNegative | None = None
     cache_write: NonNegative | None = None
 
+    def of(self, fresh: int, output: int, cached: int = 0, written: int = 0) -> float:
+        """The cost of a request whose input was partly read from the service's cache, or written to it."""
+        cached_rate = self.input if self.cached_input is None else self.cached_input
+        written_rate = self.input if self.cache_write is None else self.cache_write
+        return (
+            fresh * self.input + cached * cached_rate + written * written_rate + output * self.output
+        ) / 1e6
+
 
 class ModelSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The user's choices for one model. None leaves the choice to the job or the back end."""
@@ -44,7 +52,8 @@ class ServiceError(Exception):
     """A request that failed through no fault of the model.
 
     `retry` asks for another try, after `wait` seconds if the server named a time. `busy` marks a rate
-    limit. `fatal` means that every other request would fail too, and stops the run.
+    limit. `fatal` means that every other request would fail too, and stops the run; `resumable` says that
+    the cause is not in the user's input, as with a spent quota.
     """
 
     def __init__(
@@ -55,9 +64,10 @@ class ServiceError(Exception):
         wait: float | None = None,
         busy: bool = False,
         fatal: bool = False,
+        resumable: bool = False,
     ) -> None:
         super().__init__(message)
-        self.retry, self.wait, self.busy, self.fatal = retry, wait, busy, fatal
+        self.retry, self.wait, self.busy, self.fatal, self.resumable = retry, wait, busy, fatal, resumable
 
 
 class Model:
@@ -68,12 +78,14 @@ class Model:
     cacheable = True
     free = False
     """Whether its requests are known to cost nothing."""
+    reads_brief = False
+    """Whether it is a program that works from `Request.brief`."""
+    any_schema = True
+    """Whether it can enforce any JSON Schema, and not only the subset that services take."""
 
     def __init__(self, id: str, settings: ModelSettings) -> None:
         self.id = id
         self.settings = settings
-        self.adjustments: list[str] = []
-        """Changes that the server forced on the requests. They become part of the signature."""
 
     @property
     def constrained(self) -> bool:

@@ -1,0 +1,181 @@
+"""A plan's JSON in its many spellings, to and from the one Plan type."""
+
+import re
+from typing import Any
+
+from toolgauge.core.json_text import loads
+from toolgauge.core.plan import Argument, Node, Plan, Ref, Template, plain_value
+from toolgauge.core.tool import fold_name
+from toolgauge.formats.records import fold_keys
+
+MAX_NODES = 1000
+
+_REFERENCE = re.compile(r"<node-(-?\d{1,9})(?:-[\w-]{1,40})?>((?:\.[^\W\d][\w-]*|\[\d+\])*)")
+_INDEX = re.compile(r"<?(?:node[-_ ]?)?(\d{1,9})>?")
+_STEP_KEYS = ("task", "step", "id", "step_name")
+
+
+class PlanError(ValueError):
+    """The JSON holds no plan that can be read."""
+
+
+def holds_plan(value: dict[str, Any]) -> bool:
+    return not {"task_nodes", "tool_nodes"}.isdisjoint(fold_keys(value))
+
+
+def parse_plan(fields: dict[str, Any]) -> Plan:
+    """The plan in a row or a reply whose keys are folded. Raises PlanError."""
+    written = {}
+    for part in ("steps", "nodes", "links"):
+        if (value := _first(fields, f"task_{part}", f"tool_{part}")) is not None:
+            written[f"task_{part}"] = _unstring(value)
+    if "task_nodes" not in written:
+        raise PlanError('there is no "task_nodes"')
+    entries = _as_list(written["task_nodes"])
+    if len(entries) > MAX_NODES:
+        raise PlanError(f"the plan has more than {MAX_NODES:,} nodes")
+    nodes = tuple(map(_node, entries))
+    steps = tuple(map(_step, _as_list(written.get("task_steps"))))
+    return Plan(steps, nodes, _links(_as_list(written.get("task_links")), Plan(nodes=nodes)), written)
+
+
+def parse_value(value: Any) -> Any:
+    """JSON with each `<node-j>` read as a reference."""
+    if isinstance(value, str):
+        return _parse_text(value) if "<node-" in value else value
+    if isinstance(value, list):
+        return [parse_value(item) for item in value]
+    if isinstance(value, dict):
+        return {key: parse_value(item) for key, item in value.items()}
+    return value
+
+
+def plan_json(plan: Plan) -> dict[str, Any]:
+    """A plan in TaskBench's layout. A link also gives its nodes' indexes where a tool appears twice."""
+    repeats = len({node.tool for node in plan.nodes}) < len(plan.nodes)
+    links = [
+        {"source": plan.name_of(source), "target": plan.name_of(target)}
+        | ({"source_node": source, "target_node": target} if repeats else {})
+        for source, target in plan.links
+    ]
+    nodes = [
+        {"task": node.tool, "arguments": list(map(_argument_json, node.arguments))} for node in plan.nodes
+    ]
+    return {"task_steps": list(plan.steps), "task_nodes": nodes, "task_links": links}
+
+
+def _argument_json(argument: Argument) -> Any:
+    value = plain_value(argument.value)
+    return value if argument.name is None else {"name": argument.name, "value": value}
+
+
+def _first(fields: dict[str, Any], *keys: str) -> Any:
+    for key in keys:
+        if (value := fields.get(key)) is not None:
+            return value
+    return None
+
+
+def _unstring(value: Any) -> Any:
+    """The 2024 release keeps nested fields as JSON inside strings."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        try:
+            return loads(value)
+        except ValueError:
+            pass
+    return value
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None or value == "" else [value]
+
+
+def _step(step: Any) -> str:
+    if not isinstance(step, dict):
+        return str(step)
+    fields = fold_keys(step)
+    texts = [text for key in ("description", *_STEP_KEYS) if isinstance(text := fields.get(key), str)]
+    return max(texts, key=len) if texts else " ".join(map(str, step.values()))
+
+
+def _node(entry: Any) -> Node:
+    if not isinstance(entry, dict):
+        raise PlanError("a node is not a JSON object")
+    fields = entry if "task" in entry and "arguments" in entry else fold_keys(entry)
+    tool = _first(fields, "task", "function", "tool", "name")
+    if not isinstance(tool, str):
+        raise PlanError('a node does not name its tool in "task"')
+    arguments = _first(fields, "arguments", "parameters", "args")
+    if isinstance(arguments, dict) and fold_keys(arguments).keys() != {"name", "value"}:
+        return Node(tool, tuple(Argument(name, parse_value(value)) for name, value in arguments.items()))
+    return Node(tool, tuple(map(_argument, _as_list(arguments))))
+
+
+def _argument(entry: Any) -> Argument:
+    if isinstance(entry, dict):
+        fields = fold_keys(entry)
+        if isinstance(fields.get("name"), str) and "value" in fields:
+            return Argument(fields["name"], parse_value(fields["value"]))
+    return Argument(None, parse_value(entry))
+
+
+def _parse_text(text: str) -> str | Ref | Template:
+    if whole := _REFERENCE.fullmatch(text.strip()):
+        return Ref(int(whole[1]), whole[2])
+    parts: list[str | Ref] = []
+    position = 0
+    for match in _REFERENCE.finditer(text):
+        parts += [text[position : match.start()], Ref(int(match[1]), match[2])]
+        position = match.end()
+    return Template(tuple(part for part in [*parts, text[position:]] if part != "")) if parts else text
+
+
+def _links(entries: list[Any], plan: Plan) -> tuple[tuple[int | str, int | str], ...]:
+    links: list[tuple[int | str, int | str]] = []
+    for entry in entries:
+        sources, targets = (_candidates(end, plan) for end in _ends(entry, plan))
+        if len(sources) == len(targets) == 1:
+            links.append((sources[0], targets[0]))
+        else:
+            links.append(_likeliest_link(sources, targets, links, plan))
+    return tuple(links)
+
+
+def _ends(entry: Any, plan: Plan) -> tuple[Any, Any]:
+    if isinstance(entry, list) and len(entry) == 2:
+        return entry[0], entry[1]
+    if not isinstance(entry, dict):
+        # Kept, so that it counts as a wrong edge and does not vanish.
+        return str(entry), ""
+    fields = entry if "source" in entry and "target" in entry else fold_keys(entry)
+    names = _first(fields, "source", "from"), _first(fields, "target", "destination", "to")
+    indexes = fields.get("source_node"), fields.get("target_node")
+    for name, index in zip(names, indexes, strict=True):
+        if not isinstance(index, int) or not 0 <= index < len(plan.nodes) or plan.nodes[index].tool != name:
+            return names
+    return indexes
+
+
+def _candidates(end: Any, plan: Plan) -> list[int | str]:
+    """The nodes that a link's end may mean; if there is none, the end as written."""
+    found: list[int | str] = [index for index, node in enumerate(plan.nodes) if node.tool == end]
+    if found:
+        return found
+    name = "" if end is None else str(end)
+    if (number := _INDEX.fullmatch(name)) and int(number[1]) < len(plan.nodes):
+        return [int(number[1])]
+    found = [index for index, node in enumerate(plan.nodes) if fold_name(node.tool) == fold_name(name)]
+    return found if len({plan.name_of(index) for index in found}) == 1 else [name]
+
+
+def _likeliest_link(
+    sources: list[int | str], targets: list[int | str], taken: list[tuple[int | str, int | str]], plan: Plan
+) -> tuple[int | str, int | str]:
+    """Of a repeated tool's nodes, the pair that a reference joins, else the nearest pair still free."""
+    implied, used = set(plan.implied_edges()), set(taken)
+
+    def doubt(pair: tuple[int | str, int | str]) -> tuple[bool, bool, bool, int]:
+        gap = pair[1] - pair[0] if isinstance(pair[0], int) and isinstance(pair[1], int) else 1
+        return gap == 0, pair in used, pair not in implied, gap if gap > 0 else MAX_NODES - gap
+
+    return min(((source, target) for source in sources[:20] for target in targets[:20]), key=doubt)

@@ -1,0 +1,41 @@
+"""From a model's name to its back end. Other packages add back ends through an entry point."""
+
+import pkgutil
+from importlib.metadata import entry_points
+
+from toolgauge.core.errors import InputError, unknown_name
+from toolgauge.models.base import Model, ModelSettings
+
+DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+ENTRY_POINT_GROUP = "toolgauge.backends"
+
+_BUILT_IN = {
+    "openai": "toolgauge.models.openai:OpenAIModel",
+    "anthropic": "toolgauge.models.anthropic:AnthropicModel",
+    "local": "toolgauge.models.local:LocalModel",
+    "python": "toolgauge.models.python:PythonModel",
+    "baseline": "toolgauge.models.baseline:Baseline",
+}
+
+
+def load_model(name: str, settings: ModelSettings) -> Model:
+    prefix, _, model_id = name.partition(":")
+    if not model_id:
+        raise InputError(
+            f"Unknown model {name!r}. A model is named BACKEND:ID, such as openai:{prefix or 'ID'}; "
+            f"the back ends are {', '.join(_BUILT_IN)}."
+        )
+    backend = pkgutil.resolve_name(_BUILT_IN[prefix]) if prefix in _BUILT_IN else _plug_in(prefix)
+    model: Model = backend(model_id, settings)
+    return model
+
+
+def _plug_in(prefix: str) -> type[Model]:
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if prefix not in installed.names:
+        raise unknown_name("model back end", prefix, [*_BUILT_IN, *sorted(installed.names)])
+    try:
+        backend: type[Model] = installed[prefix].load()
+    except Exception as error:
+        raise InputError(f"The back end {prefix!r} cannot be loaded: {error!r}") from None
+    return backend

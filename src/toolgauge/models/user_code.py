@@ -1,0 +1,110 @@
+"""Imports a user's callable, with a hash of the source files that it depends on."""
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import sys
+import sysconfig
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from toolgauge.core.errors import InputError, unknown_name
+
+_hash_at_import: dict[str, str] = {}
+
+
+def import_callable(target: str) -> tuple[Callable[..., Any], str | None]:
+    """The callable `MODULE:NAME`, and a hash of its code, or None if the code in memory has no known source."""
+    location, _, name = target.rpartition(":")
+    if not location or not name:
+        raise InputError(f"python:{target} must have the form python:MODULE:CALLABLE.")
+    is_file = location.endswith(".py")
+    folder = Path(location).resolve().parent if is_file else Path.cwd()
+    module_name = Path(location).stem if is_file else location
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        code_hash = _prepare_import(module_name, folder)
+        found: Any = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The module {location!r} cannot be imported: {describe_exception(error)}") from None
+    for part in name.split("."):
+        if not hasattr(found, part):
+            raise unknown_name(f"name in {location}", part, (n for n in dir(found) if not n.startswith("_")))
+        found = getattr(found, part)
+    if not callable(found):
+        raise InputError(f"{target} is not callable.")
+    return found, code_hash
+
+
+def describe_exception(error: BaseException) -> str:
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")]
+    theirs = [frame for frame in frames if _is_users(Path(frame.filename))]
+    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def _is_users(file: Path) -> bool:
+    installed = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
+    return not any(map(file.is_relative_to, (*installed, Path(__file__).parents[1])))
+
+
+def _prepare_import(module_name: str, folder: Path) -> str | None:
+    """Hash the module's sources, and make sure that the next import runs those very sources."""
+    if module_name in sys.modules and module_name not in _hash_at_import:
+        return None
+    roots = [folder, *(Path(entry).resolve() for entry in sys.path)]
+    sources = _sources(module_name, [root for root in dict.fromkeys(roots) if _is_users(root)], roots)
+    if not sources:
+        return None
+    content = hashlib.sha256()
+    for name, file in sorted(sources.items()):
+        content.update(name.encode() + b"\0" + file.read_bytes() + b"\0")
+    code_hash = content.hexdigest()[:12]
+    if _hash_at_import.get(module_name) != code_hash:
+        for name, file in sources.items():
+            sys.modules.pop(name, None)
+            # Bytecode is checked by size and whole seconds, which misses a quick edit.
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(str(file))).unlink()
+    _hash_at_import[module_name] = code_hash
+    return code_hash
+
+
+def _sources(module_name: str, users_roots: list[Path], all_roots: list[Path]) -> dict[str, Path]:
+    """The module and all that it imports from its own package or the user's folders, inside functions too."""
+    package = module_name.partition(".")[0]
+    sources: dict[str, Path] = {}
+    waiting, seen = [module_name], set()
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        if not name or name in seen or top == "toolgauge":
+            continue
+        seen.add(name)
+        waiting.append(name.rpartition(".")[0])
+        if file := _file_of(name, all_roots if top == package else users_roots):
+            sources[name] = file
+            waiting += _imports(file, name if file.stem == "__init__" else name.rpartition(".")[0])
+    return sources if module_name in sources else {}
+
+
+def _file_of(name: str, roots: list[Path]) -> Path | None:
+    stems = (root.joinpath(*name.split(".")) for root in roots)
+    files = (file for stem in stems for file in (stem / "__init__.py", stem.parent / f"{stem.name}.py"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def _imports(file: Path, package: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(file.read_bytes(), str(file))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
