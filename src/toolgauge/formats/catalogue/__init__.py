@@ -1,0 +1,1 @@
+"""Reads tools from the files and objects that describe them."""
