@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from toolgauge.core.chat import Reply, Request
 from toolgauge.core.errors import log
 from toolgauge.models.base import Model, ModelSettings, ServiceError
@@ -26,6 +28,7 @@ class LocalModel(Model):
         super().__init__(id, settings)
         hub.require_packages("A local model", "llguidance")
         self._asked_precision = checked_precision(settings.extra_body.get("precision", "auto"))
+        self._adjusted: tuple[str, ...] = ()
         self._worker = Worker(self._load)
 
     @property
@@ -41,7 +44,8 @@ class LocalModel(Model):
                 "A local: model reads only text. To show pictures, serve a vision model and use openai:.",
                 fatal=True,
             )
-        return await asyncio.wrap_future(self._worker.submit(request))
+        reply = await asyncio.wrap_future(self._worker.submit(request))
+        return replace(reply, adjusted=self._adjusted)
 
     async def close(self) -> None:
         worker, self._worker = self._worker, Worker(self._load)
@@ -62,6 +66,6 @@ class LocalModel(Model):
         device, precision = self._place
         if precision == "int8" and not int8.works():
             log.warning("This CPU or this build of torch lacks int8 kernels, so the model runs in float32.")
-            self.adjustments.append("float32 in place of int8")
+            self._adjusted = ("float32 in place of int8",)
             precision = "float32"
         return engine.Engine(self.id, self.settings, device, precision, check)
