@@ -1,0 +1,86 @@
+"""Reads the gates that a user asks for, and judges scorecards by them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec import Struct
+
+from toolgauge.analysis.gates import GateResult, baseline_gates, floor_gate
+from toolgauge.analysis.pairing import check_margin, choose_metric, labels_of, line_up
+from toolgauge.core.errors import InputError, some
+from toolgauge.core.scores import Scorecard
+
+Floors = Mapping[str, float] | Iterable[str]
+"""Thresholds by metric, or texts such as `node_f1=0.8`."""
+
+
+class Gates(Struct, frozen=True):
+    """A floor without a metric's name is for `metric`, which defaults to the suite's main one."""
+
+    floors: tuple[tuple[str | None, float], ...]
+    baselines: tuple[Scorecard, ...]
+    metric: str | None
+    margin: float
+
+
+def parse_gates(
+    fail_under: Floors = (),
+    baselines: Sequence[Scorecard] = (),
+    metric: str | None = None,
+    margin: float | None = None,
+) -> Gates:
+    """`baselines` are the scorecards of the run that `--no-worse-than` names."""
+    if isinstance(fail_under, Mapping):
+        fail_under = [f"{name}={threshold}" for name, threshold in fail_under.items()]
+    texts = [fail_under] if isinstance(fail_under, str) else fail_under
+    floors = tuple(dict.fromkeys(_floor(part) for text in texts for part in _parts(text)))
+    return Gates(floors, tuple(baselines), metric, check_margin(margin))
+
+
+def check_gates(cards: Sequence[Scorecard], gates: Gates) -> None:
+    """Raise what `judge` would, so that a run can be refused before it is paid for."""
+    for card in cards:
+        if gates.floors or gates.metric:
+            known = line_up([card]).metrics
+            for name in (gates.metric, *(name for name, _ in gates.floors)):
+                choose_metric(name, card.primary, known)
+        if gates.baselines:
+            choose_metric(gates.metric, card.primary, line_up([card, _baseline(card, gates)]).metrics)
+
+
+def judge(cards: Sequence[Scorecard], gates: Gates) -> tuple[GateResult, ...]:
+    """Every gate on every model."""
+    results = []
+    for card, label in zip(cards, labels_of(cards), strict=True):
+        results += [floor_gate(card, label, name or gates.metric, floor) for name, floor in gates.floors]
+        if gates.baselines:
+            results += baseline_gates(card, label, _baseline(card, gates), gates.metric, gates.margin)
+    return tuple(results)
+
+
+def _parts(text: str) -> list[str]:
+    """Several floors may share a flag. A comma alone may be a decimal comma."""
+    return text.split(",") if text.count("=") > 1 else [text]
+
+
+def _floor(text: str) -> tuple[str | None, float]:
+    name, _, number = (part.strip() for part in text.rpartition("="))
+    try:
+        threshold = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        raise InputError(f"--fail-under takes METRIC=FRACTION, such as node_f1=0.8; got {text!r}.") from None
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--fail-under takes a fraction from 0 to 1, so a score of 80 is 0.8; got {text!r}.")
+    return name or None, threshold
+
+
+def _baseline(card: Scorecard, gates: Gates) -> Scorecard:
+    """The baseline's only model, or else the one of the same name."""
+    if len(gates.baselines) == 1:
+        return gates.baselines[0]
+    for baseline in gates.baselines:
+        if baseline.model == card.model:
+            return baseline
+    raise InputError(
+        f"The baseline holds several models ({some(b.model for b in gates.baselines)}), and {card.model} is "
+        "not among them. Give --no-worse-than a run of that model, or of a single model."
+    )
