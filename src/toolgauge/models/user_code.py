@@ -17,11 +17,8 @@ from toolgauge.core.errors import InputError, unknown_name
 _hash_at_import: dict[str, str] = {}
 
 
-def import_callable(target: str) -> tuple[Callable[..., Any], str | None]:
-    """The callable `MODULE:NAME`, and a hash of its code, or None if the code in memory has no known source."""
-    location, _, name = target.rpartition(":")
-    if not location or not name:
-        raise InputError(f"python:{target} must have the form python:MODULE:CALLABLE.")
+def import_module(location: str) -> tuple[Any, str | None]:
+    """A module or `.py` file, and a hash of its code: None if the code in memory has no source."""
     is_file = location.endswith(".py")
     folder = Path(location).resolve().parent if is_file else Path.cwd()
     module_name = Path(location).stem if is_file else location
@@ -30,9 +27,17 @@ def import_callable(target: str) -> tuple[Callable[..., Any], str | None]:
     importlib.invalidate_caches()
     try:
         code_hash = _prepare_import(module_name, folder)
-        found: Any = importlib.import_module(module_name)
+        return importlib.import_module(module_name), code_hash
     except (Exception, SystemExit) as error:
         raise InputError(f"The module {location!r} cannot be imported: {describe_exception(error)}") from None
+
+
+def import_callable(target: str) -> tuple[Callable[..., Any], str | None]:
+    """The callable `MODULE:NAME`, and the hash of its module."""
+    location, _, name = target.rpartition(":")
+    if not location or not name:
+        raise InputError(f"python:{target} must have the form python:MODULE:CALLABLE.")
+    found, code_hash = import_module(location)
     for part in name.split("."):
         if not hasattr(found, part):
             raise unknown_name(f"name in {location}", part, (n for n in dir(found) if not n.startswith("_")))
