@@ -1,9 +1,10 @@
 """The include and exclude patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from toolgauge.core.errors import log, unknown_name
+from toolgauge.core.tool import Tool
 
 
 class Selection:
@@ -14,6 +15,7 @@ class Selection:
         self._exclude = [exclude] if isinstance(exclude, str) else list(exclude)
         self._matched: set[str] = set()
         self._seen: dict[str, None] = {}
+        self.left_some_out = False
 
     def takes(self, name: str, operation: str | None = None) -> bool:
         self._seen[name] = None
@@ -24,7 +26,12 @@ class Selection:
             if any(label == pattern or fnmatchcase(label.casefold(), pattern.casefold()) for label in labels)
         }
         self._matched |= hits
-        return hits.isdisjoint(self._exclude) and not (self._include and hits.isdisjoint(self._include))
+        taken = hits.isdisjoint(self._exclude) and not (self._include and hits.isdisjoint(self._include))
+        self.left_some_out |= not taken
+        return taken
+
+    def among(self, tools: Iterable[Tool]) -> list[Tool]:
+        return [tool for tool in tools if self.takes(tool.name, tool.operation)]
 
     def check(self) -> None:
         """A pattern that matched nothing is most likely mistyped."""

@@ -1,0 +1,1 @@
+"""Infers which tool can follow which."""
