@@ -2,25 +2,28 @@
 
 import asyncio
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from toolgauge.core.chat import Reply, Request
 from toolgauge.core.errors import MissingExtra
 from toolgauge.core.suite import Task
 from toolgauge.core.tool import Tool
+from toolgauge.models.base import Model
 from toolgauge.toolbox.base import Workspace
 
 T = TypeVar("T")
+Ask = Callable[[Model, Request], Awaitable[Reply]]
 
 # One thread: local models are not safe to share, and each already uses every core.
 _MODEL_THREAD = ThreadPoolExecutor(1, thread_name_prefix="toolgauge-tools")
 
 
 class Job(NamedTuple):
-    """One call, with its arguments read: an image is a Path, a box is four numbers."""
+    """One call, with its arguments read: defaults are filled in, and a file is a Path."""
 
     tool: Tool
     arguments: dict[str, Any]
@@ -44,6 +47,16 @@ class Backend:
     """Whether results may be cached."""
     packages: tuple[str, ...] = ()
     """What it imports from the `tools` extra."""
+    serves_any_tool = False
+    """Whether it takes a tool as the suite declares it, and not only the built-in one of that name."""
+    has_schemas = False
+    """Whether arguments are checked against JSON Schema and passed on as they are."""
+    opens_files = True
+    """Whether it wants a file's real place, and not the name that the model wrote."""
+
+    def definition(self, name: str) -> Tool | None:
+        """The tool, if this back end defines it itself."""
+        return None
 
     def identity(self) -> Any:
         """What changes a result beyond the label and the arguments, such as a model's revision."""

@@ -1,5 +1,6 @@
 """What a caller of the toolbox needs: its settings, a task's files, and how a call can end."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
@@ -7,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from toolgauge.core.errors import InputError, some, unknown_name
 from toolgauge.core.trajectory import ToolResult
@@ -16,6 +18,8 @@ from toolgauge.models.base import ModelSettings
 PLACEHOLDER = "image/dummy_generated_image.jpg"
 """What GTA's gold calls every image that a tool made."""
 MADE_FOLDER = "generated"
+FILE_TYPES = ("image", "audio", "video", "file")
+"""The types of parameters whose value names one of the task's files."""
 
 _MADE_FILE = re.compile(r"(\d+)\.png")
 
@@ -55,7 +59,7 @@ class SandboxSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 class ToolSettings(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The `[tools]` table of the settings file. It names key variables, and never holds a key."""
 
-    backend: Literal["auto", "recorded", "agentlego"] = "auto"
+    backend: Literal["auto", "recorded", "agentlego", "mcp"] = "auto"
     backends: dict[str, str] = {}
     """The back end of single tools, by the tool's name."""
     vision_model: str | None = None
@@ -95,9 +99,20 @@ def tool_settings(table: Mapping[str, Any], source: object = "settings") -> Tool
             raise InputError(f"{source}, [tools]: {unknown_name('key', key, ToolSettings.__struct_fields__)}")
     lists = {key: [table[key]] for key in ("mcp", "python") if isinstance(table.get(key), str)}
     try:
-        return msgspec.convert({**table, **lists}, ToolSettings)
+        settings = msgspec.convert({**table, **lists}, ToolSettings)
     except msgspec.ValidationError as error:
         raise InputError(f"{source}, [tools]: {str(error).replace('`$.', '`')}.") from None
+    folder = Path(str(source)).parent
+    return replace(settings, mcp=_beside(folder, settings.mcp), python=_beside(folder, settings.python))
+
+
+def _beside(folder: Path, entries: tuple[str, ...]) -> tuple[str, ...]:
+    """An entry that names a file beside the settings file means that file, wherever the command runs."""
+    files = (re.sub(r"(?<=\.py):[\w.]+$", "", entry) for entry in entries)
+    return tuple(
+        str(folder / entry) if os.path.isfile(folder / file) else entry  # noqa: PTH113 (a command can be too long)
+        for entry, file in zip(entries, files, strict=True)
+    )
 
 
 class Workspace:
@@ -123,8 +138,8 @@ class Workspace:
 
     def name_of(self, written: str) -> str | None:
         """The task's file that a model means by `written`, if any."""
-        name = _normal(written)
-        known = {_normal(file): file for file in self.files}
+        name = normal_path(written)
+        known = {normal_path(file): file for file in self.files}
         if name in known:
             return known[name]
         return self.made[-1] if self.made and name == PLACEHOLDER else None
@@ -138,7 +153,7 @@ class Workspace:
         if name in self.made:
             return self.output / PurePosixPath(name).name
         try:
-            path = (self.root / _normal(name)).resolve()
+            path = (self.root / normal_path(name)).resolve()
         except (OSError, RuntimeError, ValueError):
             raise ToolFailure(f"{name} cannot be read.") from None
         if not path.is_relative_to(self.root):
@@ -159,6 +174,6 @@ class Workspace:
         return [f"{MADE_FOLDER}/{number}.png" for number in sorted(int(m[1]) for m in matches if m)]
 
 
-def _normal(written: str) -> str:
+def normal_path(written: str) -> str:
     """A path without the quotes, backslashes and `./` that models put in. `..` stays, and matches nothing."""
     return str(PurePosixPath(written.strip().strip("\"'`").replace("\\", "/")))

@@ -1,0 +1,106 @@
+"""`tool`: call one executable tool."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from toolgauge.core.blocking import run_blocking
+from toolgauge.core.errors import InputError, unknown_name
+from toolgauge.core.suite import Suite, Task
+from toolgauge.core.tool import ToolNames
+from toolgauge.core.trajectory import Call
+from toolgauge.formats.settings import read_settings
+from toolgauge.models.base import ServiceError
+from toolgauge.toolbox.base import MADE_FOLDER, BadArguments, CallResult, Workspace, tool_settings
+from toolgauge.toolbox.definitions import TOOLS
+from toolgauge.toolbox.toolbox import Toolbox
+
+
+class ToolOutput(Struct, frozen=True):
+    """Either `output` or `error` is set. A picture that the tool made is named by its path."""
+
+    backend: str
+    output: str | None = None
+    error: str | None = None
+    images: tuple[Path, ...] = ()
+
+
+class _OwnFiles(Workspace):
+    """Outside a task the paths come from the user and not from a model, so any file may be named."""
+
+    def path(self, written: str) -> Path:
+        try:
+            return Path(written).expanduser().resolve(strict=True)
+        except (OSError, RuntimeError, ValueError):
+            raise BadArguments(f"There is no file {written[:200]!r}.") from None
+
+
+def tool(
+    name: str,
+    args: Mapping[str, Any] | str = "{}",
+    *,
+    config: str | Path | None = None,
+    suite: str | Path | None = None,
+    task: str | None = None,
+    out: str | Path = MADE_FOLDER,
+    cache: bool = True,
+    unsafe_no_sandbox: bool = False,
+) -> ToolOutput:
+    """Call the tool `name` with `args`, a mapping or JSON text, and store any picture in the folder `out`.
+
+    `config` is a settings file. `suite` supplies recorded results, and `task` confines the call to the tools
+    and files of one of its tasks. A failed call is an `error` in the result; a tool that cannot work as set
+    up raises InputError.
+    """
+    settings = tool_settings(read_settings(config).tools, config or "settings")
+    settings = replace(
+        settings,
+        cache=settings.cache and cache,
+        unsafe_no_sandbox=settings.unsafe_no_sandbox or unsafe_no_sandbox,
+    )
+    loaded = _load(suite) if suite else None
+    within = _task(loaded, task)
+    if loaded and within:
+        workspace = Workspace(loaded.root, within.files, Path(out))
+    else:
+        workspace = _OwnFiles(None, (), Path(out))
+    call = Call(name, args if isinstance(args, str) else dict(args))
+    backend, result = run_blocking(_call(Toolbox(settings, loaded), call, within, workspace))
+    if result.failed:
+        return ToolOutput(backend, error=result.text)
+    images = tuple(Path(out, Path(image).name) for image in result.images)
+    return ToolOutput(backend, "\n".join(map(str, images)) or result.text, images=images)
+
+
+async def _call(box: Toolbox, call: Call, task: Task | None, workspace: Workspace) -> tuple[str, CallResult]:
+    try:
+        declared = box.suite.tools if box.suite else ()
+        known = {tool.name: tool for tool in (*TOOLS.values(), *declared, *await box.tools())}
+        name = ToolNames(known.values()).resolve(call.name)
+        if name not in known:
+            raise unknown_name("tool", call.name, known)
+        return box.backends([name])[name], await box.call(replace(call, name=name), task, workspace)
+    except ServiceError as error:
+        raise InputError(f"{str(error).rstrip('.')}.") from None
+    finally:
+        await box.close()
+
+
+def _task(suite: Suite | None, id: str | None) -> Task | None:
+    if id is None:
+        return None
+    if suite is None:
+        raise InputError("A task needs its suite: give --suite too.")
+    tasks = {task.id: task for task in suite.tasks}
+    if id not in tasks:
+        raise unknown_name("task", id, tasks)
+    return tasks[id]
+
+
+def _load(suite: str | Path) -> Suite:
+    from toolgauge.api.suites import load_suite
+
+    return load_suite(suite)

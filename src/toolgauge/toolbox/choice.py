@@ -1,0 +1,148 @@
+"""Which back end serves which tool, and how each is made."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from toolgauge.core.errors import InputError, unknown_name
+from toolgauge.core.suite import Suite
+from toolgauge.models.registry import load_model
+from toolgauge.toolbox import painting, search, vision
+from toolgauge.toolbox.agentlego import AgentLego
+from toolgauge.toolbox.backend import Ask, Backend
+from toolgauge.toolbox.base import ToolSettings
+from toolgauge.toolbox.calculator import Calculator
+from toolgauge.toolbox.detector import Detector
+from toolgauge.toolbox.drawing import Drawing
+from toolgauge.toolbox.functions import functions_in
+from toolgauge.toolbox.mathpix import Mathpix
+from toolgauge.toolbox.ocr import RapidOcr
+from toolgauge.toolbox.programs import Programs
+from toolgauge.toolbox.recorded import Recorded
+from toolgauge.toolbox.web import key_in
+
+if TYPE_CHECKING:
+    from toolgauge.toolbox.servers import Servers
+
+FOR_ANY_TOOL = ("recorded", "agentlego", "mcp", "python")
+_PAINTERS = ("placeholder", "diffusers", "service")
+BUILT_IN = {
+    "OCR": ("rapidocr", "vision"),
+    "ImageDescription": ("vision",),
+    "RegionAttributeDescription": ("vision",),
+    "TextToBbox": ("detector", "vision"),
+    "DrawBox": ("pillow",),
+    "AddText": ("pillow",),
+    "GoogleSearch": ("replay", "serper", "searxng"),
+    "Calculator": ("builtin",),
+    "Solver": ("sandbox",),
+    "Plot": ("sandbox",),
+    "MathOCR": ("vision", "mathpix"),
+    "CountGivenObject": ("detector", "vision"),
+    "TextToImage": _PAINTERS,
+    "ImageStylization": _PAINTERS,
+}
+"""Each built-in tool's own back ends. With no settings it uses the first."""
+
+
+class Backends:
+    """Makes each back end once, when a tool first needs it."""
+
+    def __init__(self, settings: ToolSettings, suite: Suite | None, ask: Ask) -> None:
+        self.settings, self._suite, self._ask = settings, suite, ask
+        self.functions = functions_in(settings.python, settings.timeout)
+        self.made: dict[str, Backend] = {}
+        known = [*BUILT_IN, *self.functions, *(tool.name for tool in suite.tools)] if suite else None
+        for tool, kind in settings.backends.items():
+            if tool not in BUILT_IN and (kind not in FOR_ANY_TOOL or (known and tool not in known)):
+                raise unknown_name("tool in [tools.backends]", tool, known or BUILT_IN)
+            if kind not in (choices := (*BUILT_IN.get(tool, ()), *FOR_ANY_TOOL)):
+                raise unknown_name(f"back end for {tool}", kind, choices)
+
+    def of(self, tool: str) -> Backend:
+        kind = self.kind(tool)
+        if kind == "python":
+            if tool not in self.functions:
+                raise InputError(f"No Python function is named {tool}. Name its file in python in [tools].")
+            return self.functions[tool]
+        key = f"{kind} {tool}" if kind in _PAINTERS else kind
+        if key not in self.made:
+            self.made[key] = self._make(kind, tool)
+        return self.made[key]
+
+    def servers(self) -> "Servers":
+        # The MCP SDK takes a second to import.
+        from toolgauge.toolbox.servers import Servers
+
+        if not isinstance(servers := self.made.get("mcp"), Servers):
+            self.made["mcp"] = servers = Servers(self.settings.mcp, self.settings.timeout)
+        return servers
+
+    def kind(self, tool: str) -> str:
+        settings = self.settings
+        if tool in settings.backends:
+            return settings.backends[tool]
+        if settings.backend != "auto":
+            return settings.backend
+        if tool in self.functions:
+            return "python"
+        if settings.agentlego_url and (tool in BUILT_IN or not settings.mcp):
+            return "agentlego"
+        if tool in BUILT_IN:
+            return self._configured(tool) or BUILT_IN[tool][0]
+        if settings.mcp:
+            return "mcp"
+        raise InputError(
+            f"{unknown_name('tool', tool, [*self.functions, *BUILT_IN])} A tool of your own needs python, mcp "
+            'or agentlego_url in [tools], or backend = "recorded".'
+        )
+
+    def _configured(self, tool: str) -> str | None:
+        """The back end that the user has set something up for."""
+        settings = self.settings
+        match tool:
+            case "GoogleSearch" if settings.searxng_url:
+                return "searxng"
+            case "GoogleSearch" if key_in(settings.serper_key_env):
+                return "serper"
+            case "MathOCR" if key_in(settings.mathpix_key_env):
+                return "mathpix"
+            case "CountGivenObject" if settings.vision_model:
+                return "vision"
+            case "TextToImage" | "ImageStylization" if settings.image_url:
+                return "service"
+            case "TextToImage" | "ImageStylization" if self._painter(tool):
+                return "diffusers"
+        return None
+
+    def _painter(self, tool: str) -> str | None:
+        settings = self.settings
+        return settings.image_model if tool == "TextToImage" else settings.edit_model or settings.image_model
+
+    def _make(self, kind: str, tool: str) -> Backend:
+        settings = self.settings
+        makers: dict[str, Callable[[], Backend]] = {
+            "recorded": Recorded,
+            "agentlego": lambda: AgentLego(settings),
+            "mcp": self.servers,
+            "rapidocr": RapidOcr,
+            "vision": self._vision,
+            "detector": lambda: Detector(settings.detector_model, settings.device),
+            "pillow": Drawing,
+            "replay": lambda: search.Replay(self._suite),
+            "serper": lambda: search.Serper(settings),
+            "searxng": lambda: search.Searxng(settings),
+            "builtin": Calculator,
+            "sandbox": lambda: Programs(settings),
+            "mathpix": lambda: Mathpix(settings),
+            "placeholder": painting.Placeholder,
+            "diffusers": lambda: painting.Diffusion(settings, self._painter(tool), tool != "TextToImage"),
+            "service": lambda: painting.ImageService(settings, self._painter(tool)),
+        }
+        return makers[kind]()
+
+    def _vision(self) -> Backend:
+        name = self.settings.vision_model or vision.DEFAULT_MODEL
+        # One letter before a colon is a Windows drive.
+        if name.startswith("local:") or name.find(":") < 2:
+            return vision.LocalVision(name.removeprefix("local:"), self.settings.device)
+        return vision.NamedVision(name, load_model(name, self.settings.vision_settings), self._ask)
