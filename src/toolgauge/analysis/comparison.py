@@ -92,13 +92,21 @@ def compare_cards(cards: Sequence[Scorecard], metric: str | None = None) -> Comp
         models=lineup.labels,
         verdict=_verdict(ranking, deciding, metric, coverage(whole)),
         winner=leader.model if won else None,
-        notes=caveats(whole),
+        notes=(*caveats(whole), *_early_stop(cards)),
         ranking=ranking,
         pairs=pairs,
         flips=tuple(_flips(cards, lineup, metric)),
         changes=changes_from_first(cards, lineup.labels),
         resamples=resamples_for(math.comb(len(cards), 2)),
     )
+
+
+def _early_stop(cards: Sequence[Scorecard]) -> Iterator[str]:
+    if len(cards) > 1 and any("until" in card.signature for card in cards):
+        yield (
+            "These tasks come from a run that stopped once it was decided. Intervals and p-values for a fixed "
+            "number of tasks overstate its evidence; the run's own verdict does not."
+        )
 
 
 def _pairs(cards: Sequence[Scorecard], lineup: Lineup) -> tuple[Pair, ...]:

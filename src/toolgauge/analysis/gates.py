@@ -179,8 +179,8 @@ def _worded(result: GateResult, finding: str) -> GateResult:
         )
     signed = result.gate != "fail_under"
     sentence = (
-        f"The gate {_VERBS[result.status]}: {finding} ({count(result.tasks)}; bounds {points(result.low, signed)} "
-        f"to {points(result.high, signed)}). "
+        f"The gate {_VERBS[result.status]}: {finding} ({count(result.tasks)}; "
+        f"bounds {points(result.low, signed)} to {points(result.high, signed)}). "
     )
     if result.incomplete:
         sentence += f"The bounds allow for any result on {count(result.incomplete, 'incomplete task')}. "

@@ -110,7 +110,8 @@ def require_comparable(a: Scorecard, b: Scorecard, labels: tuple[str, str]) -> N
     for part, advice in _MUST_AGREE.items():
         if first.get(part) != second.get(part):
             raise InputError(
-                f"{refusal}: their signatures differ in {part} ({first.get(part)} and {second.get(part)}). {advice}"
+                f"{refusal}: their signatures differ in {part} "
+                f"({first.get(part)} and {second.get(part)}). {advice}"
             )
 
 

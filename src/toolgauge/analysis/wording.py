@@ -13,6 +13,10 @@ def points(fraction: float | None, signed: bool = False) -> str:
     return f"{100 * fraction + 0.0:{'+' if signed and fraction else ''}.{decimals}f}"
 
 
+def interval(value: float | None, low: float | None, high: float | None) -> str:
+    return "-" if value is None else f"{points(value)} ({points(low)} to {points(high)})"
+
+
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
@@ -48,7 +52,8 @@ def caveats(whole: Lineup) -> tuple[str, ...]:
     for label, unanswered, dropped in zip(whole.labels, whole.unanswered, whole.dropped, strict=True):
         if lacking := int((unanswered & ~dropped).sum()):
             notes.append(
-                f"{label} is incomplete: {lacking:,} of {total} met an error or have no reply, and score as wrong."
+                f"{label} is incomplete: {lacking:,} of {total} met an error or have no reply, "
+                "and score as wrong."
             )
         if dropped.any():
             notes.append(

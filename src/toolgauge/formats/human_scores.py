@@ -13,7 +13,7 @@ _COLUMNS = {"model": ("model_name", "name", "system"), "score": ("human", "human
 
 
 def read_human_scores(path: Path) -> dict[str, float]:
-    """The mean score of each model, from rows with `model` and `score`, or a JSON object of scores by model."""
+    """The mean score of each model, from rows with `model` and `score`, or from a JSON object by model."""
     scores = defaultdict(list)
     for row in _rows(path):
         where = f"{path}, {row.place}"
