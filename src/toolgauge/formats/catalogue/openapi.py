@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from toolgauge.core.errors import log
 from toolgauge.core.tool import Parameter, Tool
 from toolgauge.formats.catalogue import schemas
+from toolgauge.formats.catalogue.examples import completed_by_example
 from toolgauge.formats.catalogue.keywords import Schema, as_dict, as_list, is_true, text_of
 from toolgauge.formats.catalogue.references import Place, Unusable
 from toolgauge.formats.catalogue.selection import Selection
@@ -106,7 +107,7 @@ def _credentials(document: dict[str, Any]) -> set[str]:
 def _parameters(
     route: str, item: dict[str, Any], operation: dict[str, Any], place: Place, credentials: set[str]
 ) -> tuple[Parameter, ...]:
-    """Path, query, header and body fields, side by side. Keys and transport headers are the client's business."""
+    """Path, query, header and body fields, side by side. Keys and transport are left to the client."""
     declared: dict[tuple[str, str], tuple[dict[str, Any], Place]] = {}
     for written, home in [
         *item["parameters"],
@@ -168,8 +169,9 @@ def _success(operation: dict[str, Any], place: Place) -> tuple[Schema | None, li
     codes = sorted(code for code in responses if code.startswith("2")) or ["default"]
     for code in codes:
         response, home = place.follow(responses.get(code))
-        if raw := _content_schema(response) or response.get("schema"):
-            return schemas.output_schema(raw, home), list(_links(response, home))
+        declared = schemas.output_schema(_content_schema(response) or response.get("schema"), home)
+        if output := completed_by_example(declared, response, home):
+            return output, list(_links(response, home))
     return None, []
 
 

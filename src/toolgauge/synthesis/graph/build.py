@@ -7,6 +7,9 @@ from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.graph import COMPLETE, Link, ToolGraph
 from toolgauge.core.tool import Tool
 from toolgauge.formats.tool_desc import kind_of
+from toolgauge.synthesis.graph.flow import data_links
+from toolgauge.synthesis.graph.order import order_links
+from toolgauge.synthesis.graph.roles import Roles
 
 MAX_TOOLS = 2000
 
@@ -24,8 +27,17 @@ def build_graph(tools: Sequence[Tool], fold_case: bool = False) -> ToolGraph:
         case "temporal":
             links = [Link(a.name, b.name, COMPLETE) for a, b in permutations(tools, 2)]
         case _:
-            links = []
+            links = _inferred_links(tools)
     return ToolGraph(tuple(tools), tuple(links))
+
+
+def _inferred_links(tools: Sequence[Tool]) -> list[Link]:
+    """Deprecated tools are only distractors, so they get no links."""
+    roles = Roles([tool for tool in tools if not tool.deprecated])
+    links = data_links(roles)
+    links += order_links(roles, {(link.source, link.target) for link in links})
+    place = {tool.name: index for index, tool in enumerate(tools)}
+    return sorted(links, key=lambda link: (place[link.source], place[link.target]))
 
 
 def _resource_links(tools: Sequence[Tool], fold_case: bool) -> Iterator[Link]:

@@ -1,0 +1,23 @@
+"""The argument and flags of every command that reads a catalogue of tools."""
+
+from typing import Annotated
+
+import typer
+
+Tools = Annotated[
+    str,
+    typer.Argument(
+        metavar="TOOLS",
+        help="An OpenAPI file, function schemas, an mcpServers file, 'mcp:COMMAND ARGS', an MCP server's URL, "
+        "a .py file, a suite, or a graph file.",
+    ),
+]
+Include = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PATTERN", help="Keep only tools whose name or path matches, as in 'git_*'. Repeatable."
+    ),
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="PATTERN", help="Leave out the tools that match. Repeatable.")
+]

@@ -1,0 +1,189 @@
+""" "Must precede" links: one tool leaves a state that another needs, though no value passes between them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from toolgauge.core.graph import PRECEDES, Link
+from toolgauge.synthesis.graph.mentions import Mentions
+from toolgauge.synthesis.graph.outputs import declares_output
+from toolgauge.synthesis.graph.roles import Role, Roles
+from toolgauge.synthesis.graph.words import (
+    ASSIGNED_KEYS,
+    FILLERS,
+    JOINERS,
+    first_sentence,
+    same_thing,
+    split_key,
+    stem,
+    vocabulary,
+    words,
+)
+
+_FOLLOWED_BY = {
+    first: vocabulary(later)
+    for firsts, later in {
+        "add stage": "commit checkout",
+        "begin": "commit rollback end",
+        "commit": "push revert",
+        "open": "close",
+        "start launch run": "stop end finish kill pause",
+        "pause suspend": "resume",
+        "build": "deploy publish push",
+        "draft compose": "send publish",
+        "submit request": "approve reject",
+        "authorize": "capture",
+        "pay charge capture": "refund",
+        "backup archive": "restore",
+        "fill type": "submit",
+        "enable": "disable",
+        "attach": "detach",
+    }.items()
+    for first in firsts.split()
+}
+_OPENERS = vocabulary("login signin authenticate connect init initialize launch navigate")
+_SESSIONS = vocabulary("user session browser database server client repository workspace connection")
+_HOLDS = {"directory": "file"}
+_DESTINATION = re.compile(r"\b(?:to|into) (?:the|an?|your) (?:\w+'s )?(\w+(?: \w+)?)", re.IGNORECASE)
+_PURPOSE = re.compile(r"\b(?:for|not yet|without) \w+")
+
+Order = tuple[Role, Role, str]
+
+
+def order_links(roles: Roles, linked: set[tuple[str, str]]) -> list[Link]:
+    """One link a pair, with the first rule's reason. Pairs in `linked` have their order from a data link."""
+    users: dict[str, list[Role]] = defaultdict(list)
+    for role in roles.all:
+        for noun in dict.fromkeys(map(stem, _nouns_used(role, roles))):
+            users[noun].append(role)
+    rules = (
+        _as_described(roles),
+        _by_verbs(roles),
+        _by_resource(roles, users),
+        _by_state(roles, users),
+        _by_session(roles),
+    )
+    links: dict[tuple[str, str], Link] = {}
+    for earlier, later, reason in (order for rule in rules for order in rule):
+        pair = earlier.tool.name, later.tool.name
+        if earlier is not later and pair not in linked:
+            links.setdefault(pair, Link(*pair, PRECEDES, reason))
+    return list(links.values())
+
+
+def _nouns_used(role: Role, roles: Roles) -> list[str]:
+    """What a tool needs to exist. A route says it exactly; without one, the name and the description do."""
+    nouns = list(role.subject[-1:])
+    for parameter in role.tool.parameters:
+        if parameter.required and parameter.name not in roles.ambient[role.tool.name]:
+            nouns += (role.owner_of(parameter.name) or split_key(parameter.name)[0])[-1:]
+    if not role.route:
+        nouns += role.subject + words(_PURPOSE.sub("", first_sentence(role.tool.description)))[1:]
+    return nouns
+
+
+def _as_described(roles: Roles) -> Iterator[Order]:
+    mentions, by_name = Mentions(roles), {role.tool.name: role for role in roles.all}
+    for role in roles.all:
+        for name, comes_first in mentions.order_in(role.tool.description):
+            earlier, later = (by_name[name], role) if comes_first else (role, by_name[name])
+            yield earlier, later, f"The description of {role.tool.name} gives this order."
+
+
+def _by_verbs(roles: Roles) -> Iterator[Order]:
+    """Pairs of verbs that mean an order in any trade: add and commit, open and close, lock and unlock."""
+    by_verb: dict[str, list[Role]] = defaultdict(list)
+    for role in roles.all:
+        by_verb[role.verb].append(role)
+    for role in roles.all:
+        for verb in sorted({*_FOLLOWED_BY.get(role.verb, ()), f"un{role.verb}", f"dis{role.verb}"}):
+            for later in by_verb.get(verb, ()):
+                if _same_server(role, later) and (shared := _shared_resource(role, later)):
+                    yield role, later, f'Both act on {shared}, and "{role.verb}" comes before "{verb}".'
+
+
+def _shared_resource(a: Role, b: Role) -> str | None:
+    objects = [tuple(word for word in role.subject if word != role.verb) for role in (a, b)]
+    if same_thing(*objects):
+        return f"the {objects[0][-1]}"
+    if all(objects) and objects[1][-1] not in a.name:
+        return None
+    keys = [{p.name for p in role.tool.parameters if p.required and split_key(p.name)[1]} for role in (a, b)]
+    return min(keys[0] & keys[1], default=None if a.route else "the same state")
+
+
+def _by_resource(roles: Roles, users: dict[str, list[Role]]) -> Iterator[Order]:
+    for role in roles.all:
+        # A tool that is only called `commit` makes a commit.
+        is_own_noun = not role.subject and role.action == "change" and role.name == (role.verb,)
+        if not (noun := role.verb if is_own_noun else "".join(role.subject[-1:])):
+            continue
+        name = role.tool.name
+        for later in users.get(stem(noun), ()):
+            is_about_it = later.subject[-1:] == (noun,)
+            if role.route and is_about_it and not same_thing(role.subject, later.subject):
+                continue
+            if role.action == "create" and not (later.action == "create" and is_about_it):
+                if not _lists_all(later):
+                    yield role, later, f"{name} creates the {noun} that {later.tool.name} works on."
+            elif later.action == "read" and (is_own_noun or (role.action == "change" and is_about_it)):
+                yield role, later, f"{later.tool.name} shows the {noun} as {name} leaves it."
+            elif role.action == "find" and not declares_output(role) and _names_one(later, noun):
+                yield role, later, f"{name} finds the {noun} that {later.tool.name} works on."
+        for later in users.get(stem(_HOLDS.get(noun, "")), ()) if role.action == "create" else ():
+            if later.action == "create" and later.subject[-1:] == (_HOLDS[noun],):
+                yield role, later, f"{name} creates the {noun} that holds the {_HOLDS[noun]}."
+
+
+def _lists_all(role: Role) -> bool:
+    return role.action == "find" and not any(parameter.required for parameter in role.tool.parameters)
+
+
+def _names_one(role: Role, noun: str) -> bool:
+    """Whether the tool must be told which existing one to work on, by a name or a path."""
+    if role.action == "find" or (role.action == "create" and role.subject[-1:] == (noun,)):
+        return False
+    keys = [split_key(parameter.name) for parameter in role.tool.parameters if parameter.required]
+    return any(
+        key not in ASSIGNED_KEYS and (thing[-1:] == (noun,) or (key and not thing and noun in role.subject))
+        for thing, key in keys
+    )
+
+
+def _by_state(roles: Roles, users: dict[str, list[Role]]) -> Iterator[Order]:
+    """ "Adds files to the staging area" comes before "Shows the changes that are staged"."""
+    for role in roles.all:
+        place = _DESTINATION.search(first_sentence(role.tool.description))
+        if role.route or role.action not in ("create", "change") or not place:
+            continue
+        everywhere = {word for name in roles.ambient[role.tool.name] for word in words(name)}
+        phrase = words(place[1])
+        phrase = phrase[:1] if JOINERS.intersection(phrase[1:]) else phrase
+        for word in (word for word in phrase if word not in FILLERS and word not in everywhere):
+            for later in users.get(stem(word), ()):
+                if _same_server(role, later) and later.action not in ("create", "find"):
+                    reason = (
+                        f"{role.tool.name} writes to the {' '.join(phrase)}, which {later.tool.name} uses."
+                    )
+                    yield role, later, reason
+
+
+def _by_session(roles: Roles) -> Iterator[Order]:
+    """Over HTTP, signing in is the client's business and no step of a plan."""
+    openers = [
+        role
+        for role in roles.all
+        if not role.route and role.name and role.name[0] in _OPENERS and _SESSIONS.issuperset(role.name[1:])
+    ]
+    for role in openers:
+        for later in roles.all:
+            if (
+                _same_server(role, later)
+                and later.name[:1] != role.name[:1]
+                and all(later is not other for other in openers)
+            ):
+                yield role, later, f"{role.tool.name} sets up what the other tools work in."
+
+
+def _same_server(a: Role, b: Role) -> bool:
+    return a.tool.hints.get("server") == b.tool.hints.get("server")
