@@ -1,23 +1,15 @@
 """The two output streams. Text from users and models is never read as markup or terminal codes."""
 
 import json
-import re
 import sys
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from toolgauge.engine.progress import plain, stderr
 
 out = Console(markup=False, highlight=False, emoji=False)
-err = Console(stderr=True, markup=False, highlight=False, emoji=False)
-
-
-def plain(text: object, style: str = "") -> Text:
-    """`text` with its control characters made visible."""
-    return Text(_CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text)), style=style)
 
 
 def say(text: object = "", style: str = "") -> None:
@@ -27,7 +19,7 @@ def say(text: object = "", style: str = "") -> None:
 
 def note(text: object, style: str = "") -> None:
     """Print progress or a warning."""
-    err.print(plain(text, style), soft_wrap=True)
+    stderr.print(plain(text, style), soft_wrap=True)
 
 
 def print_json(value: Any) -> None:

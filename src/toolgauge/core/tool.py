@@ -51,9 +51,9 @@ def fold_name(name: str) -> str:
 
 
 class ToolNames:
-    """Reads a tool's name whatever its case and separators, unless two tools would then merge."""
+    """Reads a tool's or a parameter's name whatever its case and separators, unless two would then merge."""
 
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool | Parameter]) -> None:
         self._resolved = {tool.name: tool.name for tool in tools}
         self._known = frozenset(self._resolved)
         uses = Counter(map(fold_name, self._known))

@@ -105,18 +105,21 @@ def _node(entry: Any) -> Node:
     tool = _first(fields, "task", "function", "tool", "name")
     if not isinstance(tool, str):
         raise PlanError('a node does not name its tool in "task"')
-    arguments = _first(fields, "arguments", "parameters", "args")
-    if isinstance(arguments, dict) and fold_keys(arguments).keys() != {"name", "value"}:
+    arguments = _unstring(_first(fields, "arguments", "parameters", "args"))
+    # In an object of values by name, "name" and "value" may well be parameters.
+    if isinstance(arguments, dict):
         return Node(tool, tuple(Argument(name, parse_value(value)) for name, value in arguments.items()))
-    return Node(tool, tuple(map(_argument, _as_list(arguments))))
+    return Node(tool, tuple(argument for entry in _as_list(arguments) for argument in _arguments(entry)))
 
 
-def _argument(entry: Any) -> Argument:
-    if isinstance(entry, dict):
-        fields = fold_keys(entry)
-        if isinstance(fields.get("name"), str) and "value" in fields:
-            return Argument(fields["name"], parse_value(fields["value"]))
-    return Argument(None, parse_value(entry))
+def _arguments(entry: Any) -> list[Argument]:
+    """A bare value, a `{name, value}` pair, or an object of values by name."""
+    if not isinstance(entry, dict):
+        return [Argument(None, parse_value(entry))]
+    fields = fold_keys(entry)
+    if isinstance(fields.get("name"), str) and "value" in fields:
+        return [Argument(fields["name"], parse_value(fields["value"]))]
+    return [Argument(name, parse_value(value)) for name, value in entry.items()]
 
 
 def _parse_text(text: str) -> str | Ref | Template:

@@ -65,9 +65,11 @@ class ServiceError(Exception):
         busy: bool = False,
         fatal: bool = False,
         resumable: bool = False,
+        timed_out: bool = False,
     ) -> None:
         super().__init__(message)
         self.retry, self.wait, self.busy, self.fatal, self.resumable = retry, wait, busy, fatal, resumable
+        self.timed_out = timed_out
 
 
 class Model:

@@ -156,7 +156,9 @@ class ServiceModel(Model):
             raise self._unreachable(error) from None
         except TimeoutError:
             seconds = self.settings.timeout or _DEFAULT_TIMEOUT
-            raise ServiceError(f"timed out: no reply within {seconds:g} s", retry=True) from None
+            raise ServiceError(
+                f"timed out: no reply within {seconds:g} s", retry=True, timed_out=True
+            ) from None
         except (aiohttp.ClientError, OSError) as error:
             raise ServiceError(self._redact(f"the connection broke ({error})"), retry=True) from None
 
@@ -192,8 +194,9 @@ class ServiceModel(Model):
         if counted and sent > 1000 and counted < sent * 0.55 and not self._warned_of_cut:
             self._warned_of_cut = True
             log.warning(
-                f"{self.id}: the server counted {counted:,} prompt tokens where about {sent:,} were sent. It may "
-                "have cut the prompt to fit its context, which makes the scores too low. Raise its context length."
+                f"{self.id}: the server counted {counted:,} prompt tokens where about {sent:,} were sent. "
+                "It may have cut the prompt to fit its context, which makes the scores too low. "
+                "Raise its context length."
             )
 
     def _redact(self, text: str) -> str:

@@ -1,0 +1,168 @@
+"""A scorecard summed up: scores with intervals, by group and by tool, and what became of each task."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+
+from toolgauge.analysis.table import CountTable
+from toolgauge.core.chat import Outcome, Usage, total_usage
+from toolgauge.core.scores import Scorecard
+from toolgauge.core.signature import signature_text
+from toolgauge.stats.bootstrap import intervals
+from toolgauge.stats.ratios import Counts
+
+
+class Score(Struct, frozen=True):
+    """A fraction, and the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Group(Struct, frozen=True):
+    tasks: int
+    metrics: dict[str, Score | None]
+
+
+class ToolScore(Struct, frozen=True):
+    """`gold` and `predicted` count calls."""
+
+    precision: float | None
+    recall: float | None
+    f1: float
+    gold: int
+    predicted: int
+
+
+class Requests(Struct, frozen=True):
+    """The replies that `usage` covers. The `cached` ones were paid for by an earlier run."""
+
+    count: int
+    cached: int
+    median_seconds: float | None
+    p95_seconds: float | None
+
+
+class Result(Struct, frozen=True, omit_defaults=True):
+    """One model's scores. A metric with nothing to measure is None.
+
+    `tasks` counts those that are scored, and `coverage` is their share of those selected.
+    `outcomes` counts each trial of each selected task.
+    """
+
+    suite: str
+    model: str
+    protocol: str
+    signature: str
+    tasks: int
+    left_out: dict[str, int]
+    usage: Usage
+    outcomes: dict[str, int]
+    metrics: dict[str, Score | None]
+    groups: dict[str, Group]
+    errors: dict[str, int]
+    by_tool: dict[str, ToolScore]
+    mode: str
+    trials: int
+    coverage: float
+    requests: Requests
+    strict: dict[str, Score | None] | None = None
+    """Beside a `paper` result, the same attempts under `strict`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        document: dict[str, Any] = msgspec.to_builtins(self)
+        return document
+
+
+def summarise(card: Scorecard, strict: Scorecard | None = None) -> Result:
+    table, scored = CountTable.of(card), _scored_tasks(card)
+    members = defaultdict(list)
+    for task in scored:
+        for group in card.groups.get(task, ()):
+            members[group].append(task)
+    outcomes = Counter(attempt.outcome for attempt in card.attempts)
+    errors: Counter[str] = Counter()
+    for tally in card.tallies:
+        errors.update(tally.errors)
+    return Result(
+        suite=card.suite.name,
+        model=card.model,
+        protocol=card.protocol,
+        signature=signature_text(card.signature),
+        tasks=len(scored),
+        left_out=_left_out(card),
+        usage=total_usage([e.reply.usage for attempt in card.attempts for e in attempt.exchanges]),
+        outcomes={outcome: outcomes[outcome] for outcome in get_args(Outcome) if outcomes[outcome]},
+        metrics=_scores(table, scored),
+        groups={
+            group: Group(len(members[group]), _scores(table, members[group]))
+            for group in sorted(members, key=_natural)
+        },
+        errors=dict(sorted((+errors).items(), key=lambda pair: (-pair[1], pair[0]))),
+        by_tool=_by_tool(card),
+        mode=card.mode,
+        trials=card.trials,
+        coverage=sum(not tally.dropped for tally in card.tallies) / len(card.tallies),
+        requests=_requests(card),
+        strict=_scores(CountTable.of(strict), _scored_tasks(strict)) if strict else None,
+    )
+
+
+def _scored_tasks(card: Scorecard) -> list[str]:
+    """In the order of their ids, so that the order of a file's lines cannot move an interval."""
+    return sorted({a.task for a, tally in zip(card.attempts, card.tallies, strict=True) if not tally.dropped})
+
+
+def _scores(table: CountTable, tasks: list[str]) -> dict[str, Score | None]:
+    if not tasks:
+        return dict.fromkeys(table.metrics)
+    row_of = {task: row for row, task in enumerate(table.tasks)}
+    counts = Counts(table.numerators, table.denominators).take([row_of[task] for task in tasks])
+    figures = zip(table.metrics, counts.score(), *intervals(counts), strict=True)
+    return {
+        metric: None if math.isnan(value) else Score(float(value), float(low), float(high))
+        for metric, value, low, high in figures
+    }
+
+
+def _left_out(card: Scorecard) -> dict[str, int]:
+    pairs = zip(card.attempts, card.tallies, strict=True)
+    reasons = {(reason, attempt.task) for attempt, tally in pairs for reason in tally.left_out}
+    return dict(sorted((Counter(reason for reason, _ in reasons) + Counter(card.unselected)).items()))
+
+
+def _by_tool(card: Scorecard) -> dict[str, ToolScore]:
+    rows = defaultdict(list)
+    for tally in card.tallies:
+        for tool, counts in tally.tools.items():
+            rows[tool].append(counts)
+    sums = {tool: tuple(map(sum, zip(*rows[tool], strict=True))) for tool in sorted(rows)}
+    return {
+        tool: ToolScore(
+            precision=hits / predicted if predicted else None,
+            recall=hits / gold if gold else None,
+            f1=2 * hits / (predicted + gold),
+            gold=gold,
+            predicted=predicted,
+        )
+        for tool, (hits, predicted, gold) in sums.items()
+        if predicted + gold
+    }
+
+
+def _requests(card: Scorecard) -> Requests:
+    exchanges = [exchange for attempt in card.attempts for exchange in attempt.exchanges]
+    seconds = sorted(exchange.reply.seconds for exchange in exchanges)
+    median, p95 = (seconds[int(len(seconds) * share)] if seconds else None for share in (0.5, 0.95))
+    return Requests(len(exchanges), sum(exchange.cached for exchange in exchanges), median, p95)
+
+
+def _natural(group: str) -> tuple[bool, list[str]]:
+    """Shapes before sizes, and `tools=2` before `tools=10`."""
+    return group.startswith("tools="), [part.zfill(9) for part in re.split(r"(\d+)", group)]

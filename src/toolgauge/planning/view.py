@@ -1,0 +1,123 @@
+"""A plan as the `strict` protocol sees it: tools, edges and parameters under their true names."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+from toolgauge.core.plan import Argument, Plan, Ref, Template, references_in
+from toolgauge.core.suite import Suite
+from toolgauge.core.tool import ToolNames, fold_name
+from toolgauge.planning.order import Edge
+from toolgauge.planning.values import comparable, media_kind
+
+Setting = tuple[str, Hashable]
+"""A parameter's name and its comparable value."""
+
+_BROKEN = "broken reference"
+
+
+class NodeView(NamedTuple):
+    tool: str
+    settings: list[Setting]
+
+
+class PlanView(NamedTuple):
+    """`sound` is false if a reference is broken, or is one that the declared links do not support."""
+
+    nodes: list[NodeView]
+    edges: frozenset[Edge]
+    broken_references: int
+    sound: bool
+
+    @property
+    def tools(self) -> list[str]:
+        return [node.tool for node in self.nodes]
+
+
+class Viewer:
+    def __init__(self, suite: Suite) -> None:
+        self.names = ToolNames(suite.tools)
+        self._positional = suite.kind == "resource"
+        self._outputs = {tool.name: (*tool.output_types, "none")[0] for tool in suite.tools}
+        rules, resolve = suite.rules, self.names.resolve
+        self._stands_for = {resolve(tool): resolve(group[0]) for group in rules.equivalent for tool in group}
+        self._parameters = {tool.name: ToolNames(tool.parameters) for tool in suite.tools}
+        self._unordered = {(resolve(tool), name) for tool, names in rules.unordered.items() for name in names}
+        self._context = {
+            (fold_name(name), self._value(value, [], -1)) for name, value in rules.context.items()
+        }
+        self._defaults = {
+            (
+                tool.name,
+                p.name,
+                self._value(p.schema["default"], [], -1, (tool.name, p.name) in self._unordered),
+            )
+            for tool in suite.tools
+            for p in tool.parameters
+            if "default" in p.schema
+        }
+
+    def tool(self, name: str) -> str:
+        """The catalogue's spelling of a tool, or of the first among its equivalents."""
+        known = self.names.resolve(name)
+        return self._stands_for.get(known, known)
+
+    def view(self, plan: Plan) -> PlanView:
+        tools = [self.tool(node.tool) for node in plan.nodes]
+        nodes, implied, broken = [], set(), 0
+        for index, node in enumerate(plan.nodes):
+            settings = []
+            for argument in node.arguments:
+                value = argument.value
+                references = [] if isinstance(value, str) else list(references_in(value))
+                for reference in references:
+                    if plan.is_valid(reference, index):
+                        implied.add((tools[reference.node], tools[index]))
+                    else:
+                        broken += 1
+                if self._positional:
+                    settings.append(self._by_type(value, references, tools, index))
+                elif setting := self._by_name(argument, self.names.resolve(node.tool), tools, index):
+                    settings.append(setting)
+            nodes.append(NodeView(tools[index], settings))
+        declared = {(self.tool(plan.name_of(a)), self.tool(plan.name_of(b))) for a, b in plan.links}
+        edges = frozenset(declared or implied)
+        return PlanView(nodes, edges, broken, sound=not broken and implied <= edges)
+
+    def _by_type(self, value: Any, references: list[Ref], tools: list[str], index: int) -> Setting:
+        if references:
+            producers = tuple(_producer(reference, tools, index) for reference in references)
+            first = producers[0][1]
+            return _BROKEN if first is None else self._outputs.get(first, "other"), producers
+        while isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        sample = value[0] if isinstance(value, list) and value else value
+        return media_kind(sample) if isinstance(sample, str) else "text", self._value(value, tools, index)
+
+    def _by_name(self, argument: Argument, tool: str, tools: list[str], index: int) -> Setting | None:
+        """None for a value that goes without saying: a default, or the suite's context."""
+        written = argument.name or ""
+        name = self._parameters[tool].resolve(written) if tool in self._parameters else fold_name(written)
+        value = self._value(argument.value, tools, index, (tool, name) in self._unordered)
+        implied = (tool, name, value) in self._defaults or (fold_name(name), value) in self._context
+        return None if implied else (name, value)
+
+    def _value(self, value: Any, tools: list[str], index: int, unordered: bool = False) -> Hashable:
+        if isinstance(value, str):
+            return comparable(value)
+        if isinstance(value, Ref):
+            return _producer(value, tools, index)
+        if isinstance(value, Template):
+            return ("text", *(self._value(part, tools, index) for part in value.parts))
+        if isinstance(value, dict):
+            return frozenset((key, self._value(item, tools, index)) for key, item in value.items())
+        if isinstance(value, list | tuple):
+            items = [self._value(item, tools, index) for item in value]
+            if unordered:
+                return ("bag", frozenset((item, items.count(item)) for item in items))
+            return ("list", *items)
+        return comparable(value)
+
+
+def _producer(reference: Ref, tools: list[str], consumer: int) -> tuple[str, str | None]:
+    valid = 0 <= reference.node < len(tools) and reference.node != consumer
+    return "output of", tools[reference.node] if valid else None
