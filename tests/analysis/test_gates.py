@@ -64,6 +64,14 @@ def test_errors_neither_pass_nor_fail_a_gate():
     assert overall(judge([broken], parse_gates((), [broken]))) == "undecided"
 
 
+def test_a_row_that_a_file_lacks_is_wrong_but_an_unfinished_task_is_open(tmp_path):
+    (tmp_path / "a.json").touch()
+    half = [1] * 50 + ["missing"] * 50
+    assert floor(half, "node_f1=0.8", source=tmp_path / "a.json").status == "fail"
+    assert floor(half, "node_f1=0.8", source=tmp_path / "a.json", protocol="paper").status == "undecided"
+    assert floor(half, "node_f1=0.8", source=tmp_path).status == "undecided"
+
+
 def test_a_baselines_errors_do_not_lower_the_bar():
     (result,) = against([1] * 70 + [0] * 30, [1] * 50 + [FAILED] * 50)
     assert (result.status, result.incomplete) == ("undecided", 50)

@@ -13,7 +13,7 @@ from toolgauge.analysis.changes import Change, changes_from_first
 from toolgauge.analysis.gates import GateResult
 from toolgauge.analysis.human import RankAgreement
 from toolgauge.analysis.pairing import Lineup, choose_metric, direction, line_up, same_system
-from toolgauge.analysis.wording import caveats, coverage, listing, p_clause, points
+from toolgauge.analysis.wording import caveats, count, coverage, listing, p_clause, points
 from toolgauge.core.scores import Protocol, Scorecard
 from toolgauge.stats.paired import ALPHA, holm, paired_differences, resamples_for
 from toolgauge.stats.ratios import NOISE, Counts, ratio
@@ -92,7 +92,7 @@ def compare_cards(cards: Sequence[Scorecard], metric: str | None = None) -> Comp
         models=lineup.labels,
         verdict=_verdict(ranking, deciding, metric, coverage(whole)),
         winner=leader.model if won else None,
-        notes=(*caveats(whole), *_early_stop(cards)),
+        notes=(*caveats(whole), *_selection_notes(cards)),
         ranking=ranking,
         pairs=pairs,
         flips=tuple(_flips(cards, lineup, metric)),
@@ -101,11 +101,14 @@ def compare_cards(cards: Sequence[Scorecard], metric: str | None = None) -> Comp
     )
 
 
-def _early_stop(cards: Sequence[Scorecard]) -> Iterator[str]:
+def _selection_notes(cards: Sequence[Scorecard]) -> Iterator[str]:
+    if left_out := max(sum(card.unselected.values()) for card in cards):
+        reasons = listing(sorted({reason for card in cards for reason in card.unselected}))
+        yield f"The selection leaves out {count(left_out)} ({reasons})."
     if len(cards) > 1 and any("until" in card.signature for card in cards):
         yield (
-            "These tasks come from a run that stopped once it was decided. Intervals and p-values for a fixed "
-            "number of tasks overstate its evidence; the run's own verdict does not."
+            "These tasks come from a run that stopped once it was decided. Intervals and p-values for a "
+            "fixed number of tasks overstate its evidence; the run's own verdict does not."
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from toolgauge.analysis.changes import ToolChange, catalogue_changes
-from toolgauge.analysis.pairing import Lineup, Mask, choose_metric, direction, line_up, same_system
+from toolgauge.analysis.pairing import Lineup, Mask, choose_metric, direction, is_file, line_up, same_system
 from toolgauge.analysis.wording import caveats, count, points
 from toolgauge.core.scores import Scorecard
 from toolgauge.stats.bounds import Limits, one_sided_limits
@@ -61,7 +61,7 @@ def floor_gate(card: Scorecard, label: str, metric: str | None, threshold: float
     metric = choose_metric(metric, card.primary, lineup.metrics)
     name = f"{metric} at {'least' if direction(metric) > 0 else 'most'} {100 * threshold:g}"
     blank = GateResult("fail_under", name, label, metric, "undecided", "", threshold, notes=caveats(lineup))
-    result = _judged(blank, lineup.column(metric), [lineup.unanswered[0]], ALPHA)
+    result = _judged(blank, lineup.column(metric), [_open_tasks(card, lineup)], ALPHA)
     return _worded(result, f"{metric} is {points(result.value)}")
 
 
@@ -72,17 +72,20 @@ def baseline_gates(
     lineup = line_up([card, baseline])._replace(labels=(label, "the baseline"))
     metric = choose_metric(metric, card.primary, lineup.metrics)
     # A task that only one run dropped might have gone either way, like one that met an error.
-    unknown = list(lineup.unanswered | (lineup.dropped & ~lineup.dropped.all(axis=0)))
+    unanswered = np.array([_open_tasks(card, lineup), lineup.unanswered[1]])
+    unknown = list(unanswered | (lineup.dropped & ~lineup.dropped.all(axis=0)))
     name = f"{metric} no more than {100 * margin:g} points worse than the baseline"
     threshold = -direction(metric) * margin + 0.0
     blank = GateResult(
         "no_worse_than", name, label, metric, "undecided", "", threshold, notes=caveats(lineup)
     )
     result = _judged(blank, lineup.column(metric), unknown, ALPHA)
-    if result.value is not None and same_system(card, baseline, lineup.counts) and not np.any(unknown):
+    settled = not unknown[0].any() and np.array_equal(*lineup.unanswered)
+    if result.value is not None and settled and same_system(card, baseline, lineup.counts):
         return [
             _worded(
-                structs.replace(result, status="pass"), "the signature and every score are the baseline's"
+                structs.replace(result, status="pass", incomplete=0),
+                "the settings and every score are the baseline's",
             )
         ]
     changes = catalogue_changes(baseline.suite.tools, card.suite.tools)
@@ -90,6 +93,11 @@ def baseline_gates(
         _tool_gate(change, (card, baseline), lineup, unknown, margin, len(changes)) for change in changes
     ]
     return [_worded(result, _movement(metric, result, lineup.column(metric))), *tools]
+
+
+def _open_tasks(card: Scorecard, lineup: Lineup) -> Mask:
+    """The tasks that could still go either way. A row that a file lacks is wrong, if the protocol counts it."""
+    return np.asarray(lineup.unanswered[0] & lineup.dropped[0] if is_file(card) else lineup.unanswered[0])
 
 
 def _tool_gate(

@@ -49,7 +49,8 @@ def _matched(labels: Sequence[str], human: Mapping[str, float]) -> dict[int, flo
     if len(rated) < FEWEST_RANKED:
         raise InputError(
             f"Rank agreement needs human scores for at least {FEWEST_RANKED} of the models, "
-            f"and has {len(rated)}. The models are {some(labels, 12)}; the scores name {some(human, 12) or 'none'}."
+            f"and has {len(rated)}. The models are {some(labels, 12)}; "
+            f"the scores name {some(human, 12) or 'none'}."
         )
     if strangers:
         log.warning(f"Human scores for models that are not being compared are unused: {some(strangers)}.")

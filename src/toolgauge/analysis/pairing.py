@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from toolgauge.analysis.table import CountTable
 from toolgauge.core.errors import InputError, some, unknown_name
 from toolgauge.core.scores import LOWER_IS_BETTER, Scorecard
+from toolgauge.core.signature import differences
 from toolgauge.stats.ratios import Counts
 
 Mask = NDArray[np.bool_]
@@ -23,7 +24,7 @@ _MUST_AGREE = {
     "protocol": "Score both under one protocol.",
     "mode": "Run both in one mode.",
     "metrics": "Score both with one version of toolgauge.",
-    "tasks": "Run both on one suite, with the same --limit and --seed.",
+    "tasks": "Run both on one suite, with the same --limit and --seed, or use compare --only-predicted.",
 }
 
 
@@ -116,8 +117,20 @@ def require_comparable(a: Scorecard, b: Scorecard, labels: tuple[str, str]) -> N
 
 
 def same_system(a: Scorecard, b: Scorecard, counts: Sequence[Counts]) -> bool:
-    """Whether nothing tells two runs apart: neither their signatures nor any task's counts."""
-    return a.signature == b.signature and all(map(np.array_equal, counts[0], counts[1]))
+    """Whether nothing tells two runs apart: neither their settings nor any task's counts."""
+    incidental = {"selection", "until"}
+    if is_file(a) and is_file(b) and _answers(a) == _answers(b):
+        incidental.add("model")  # It is only the file's name.
+    return differences(a.signature, b.signature).keys() <= incidental and all(map(np.array_equal, *counts))
+
+
+def is_file(card: Scorecard) -> bool:
+    """Whether it comes from a predictions file, which unlike a run cannot be resumed."""
+    return card.source is not None and card.source.is_file()
+
+
+def _answers(card: Scorecard) -> dict[str, object]:
+    return {attempt.task: (attempt.plan, attempt.turns) for attempt in card.attempts}
 
 
 def choose_metric(name: str | None, primary: str, known: Sequence[str]) -> str:

@@ -47,10 +47,10 @@ def check_gates(cards: Sequence[Scorecard], gates: Gates) -> None:
             choose_metric(gates.metric, card.primary, line_up([card, _baseline(card, gates)]).metrics)
 
 
-def judge(cards: Sequence[Scorecard], gates: Gates) -> tuple[GateResult, ...]:
-    """Every gate on every model."""
+def judge(cards: Sequence[Scorecard], gates: Gates, labels: Sequence[str] = ()) -> tuple[GateResult, ...]:
+    """Every gate on every model. `labels` are their names in a wider comparison."""
     results = []
-    for card, label in zip(cards, labels_of(cards), strict=True):
+    for card, label in zip(cards, labels or labels_of(cards), strict=True):
         results += [floor_gate(card, label, name or gates.metric, floor) for name, floor in gates.floors]
         if gates.baselines:
             results += baseline_gates(card, label, _baseline(card, gates), gates.metric, gates.margin)
