@@ -1,18 +1,33 @@
 """Continuous batching: requests join and leave between steps."""
 
 from collections import deque
-from typing import Any
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from toolgauge.models.base import ServiceError
 from toolgauge.models.local.generation import Generation
-from toolgauge.models.local.runners import Feed, Runner
+from toolgauge.models.local.guesses import Guesser
+from toolgauge.models.local.runners import Runner
+
+_ROWS_A_STEP = 20
+"""Reading the keys of this many requests takes about as long as reading the weights."""
+
+
+class _Feed(NamedTuple):
+    """A request whose text so far is all in this step, followed by guesses."""
+
+    generation: Generation
+    guesses: list[list[int]]
 
 
 class Batch:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
+        self._guesser = Guesser()
         self._waiting: deque[Generation] = deque()
         self._running: dict[Generation, Any] = {}
 
@@ -20,6 +35,7 @@ class Batch:
         self._waiting.append(generation)
 
     def remove(self, generation: Generation) -> None:
+        self._guesser.forget(generation)
         if generation in self._running:
             self._runner.close(self._running.pop(generation))
         elif generation in self._waiting:
@@ -27,19 +43,20 @@ class Batch:
 
     def clear(self) -> None:
         """A step that was broken off leaves keys half written, so nothing is kept."""
+        self._guesser = Guesser()
         self._waiting.clear()
         self._running.clear()
         self._runner.clear()
 
     def step(self) -> dict[Generation, ServiceError | None]:
         """Runs the network once. Returns the generations that ended, each with its failure if it had one."""
+        ended: dict[Generation, ServiceError | None] = {}
         with torch.inference_mode():
             feeds = self._schedule()
-            logits = self._runner.forward(list(feeds.values())).float().cpu().numpy()
-            ended: dict[Generation, ServiceError | None] = {}
-            for generation, row in zip([g for g in feeds if feeds[g].wanted], logits, strict=True):
+            logits = iter(self._runner.forward().float().cpu().numpy())
+            for generation, guesses in feeds:
                 try:
-                    generation.advance(row)
+                    self._advance(generation, guesses, [next(logits) for _ in range(len(guesses) + 1)])
                 except ServiceError as error:
                     ended[generation] = error
                 if generation.finish:
@@ -48,28 +65,46 @@ class Batch:
                 self.remove(generation)
         return ended
 
-    def _schedule(self) -> dict[Generation, Feed]:
+    def _advance(
+        self, generation: Generation, guesses: list[list[int]], logits: list[NDArray[np.float32]]
+    ) -> None:
+        for row, guess in zip(logits, [*guesses, None], strict=True):
+            place = len(generation.tokens)
+            generation.advance(row)
+            self._guesser.learn(generation, place)
+            if guess is not None and (generation.finish or generation.tokens[place:] != guess):
+                self._runner.rewind(self._running[generation], place)
+                return
+
+    def _schedule(self) -> list[_Feed]:
         runner = self._runner
         while not runner.make_room() and len(self._running) > 1:
             youngest = next(reversed(self._running))
             self.remove(youngest)
             self._waiting.appendleft(youngest)
-        feeds, room = {}, runner.step_tokens
+        rows = min(runner.rows, len(self._running) + len(self._waiting))
+        worth = runner.overhead * (1 / rows + 1 / _ROWS_A_STEP)
+        feeds, room = [], runner.step_tokens
         turns = deque(self._running)
-        # A newcomer joins only when all earlier prompts are placed, so it finds the prefix they share.
         while room > 0 and (generation := turns.popleft() if turns else self._admit()):
             state = self._running[generation]
-            unread = generation.tokens[len(state.tokens) :]
-            feeds[generation] = Feed(state, unread[:room], wanted=int(len(unread) <= room))
-            runner.append(state, unread[:room])
-            room -= len(unread)
+            unread = generation.tokens[runner.length(state) :]
+            if len(unread) > room:
+                runner.append(state, unread[:room], [])
+                break
+            guesses = list(self._guesser.guess(generation, worth)) if worth else []
+            tokens = [*unread, *chain.from_iterable(guesses)]
+            runner.append(state, tokens, list(accumulate(map(len, guesses), initial=len(generation.tokens))))
+            feeds.append(_Feed(generation, guesses))
+            room -= len(tokens)
         return feeds
 
     def _admit(self) -> Generation | None:
         if not self._waiting or len(self._running) >= self._runner.rows:
             return None
-        state = self._runner.open(self._waiting[0].tokens, force=not self._running)
+        first = self._waiting[0]
+        state = self._runner.open(first.tokens, first.shared, force=not self._running)
         if state is None:
             return None
-        self._running[self._waiting[0]] = state
+        self._running[first] = state
         return self._waiting.popleft()

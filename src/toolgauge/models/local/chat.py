@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from jinja2 import TemplateError
+from msgspec.structs import replace
 
 from toolgauge.core import json_text
 from toolgauge.core.chat import Message, Request
@@ -71,6 +72,18 @@ class Chat:
         except (TemplateError, TypeError, ValueError) as error:
             raise ServiceError(f"The model's chat template refuses these messages: {error}") from error
         return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def opening(self, request: Request, thinking: bool = True) -> list[int]:
+        """The prompt's tokens if it ended after what all tasks share: the marked text, or else the system's."""
+        messages = request.messages
+        marked = [n for n, message in enumerate(messages) if message.shared]
+        spoken = [n for n, message in enumerate(messages) if message.role != "system"]
+        last = max(marked[-1:] + spoken[:1], default=len(messages) - 1)
+        kept = [replace(m, content=m.content[: m.shared]) for m in messages[last : last + 1]]
+        try:
+            return self.tokens(replace(request, messages=(*messages[:last], *kept)), thinking)
+        except ServiceError:
+            return []
 
     def decode(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))

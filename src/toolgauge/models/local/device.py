@@ -1,11 +1,17 @@
 """Where a model runs, and in which precision."""
 
+import os
 import platform
 from importlib.metadata import version
 
 from toolgauge.core.errors import InputError, unknown_name
 
 PRECISIONS = ("auto", "int8", "float32", "bfloat16", "float16")
+
+# torch's idle threads spin for milliseconds, which makes a model many times slower beside any other busy
+# process. OpenMP reads this when torch is first imported.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 
 def best_device() -> str:

@@ -16,7 +16,11 @@ from toolgauge.models.local.batch import Batch
 from toolgauge.models.local.chat import Chat, split_calls
 from toolgauge.models.local.generation import Generation, Sampling
 from toolgauge.models.local.grammar import Grammars
+from toolgauge.models.local.memory import common_length
 from toolgauge.models.local.runners import runner_for
+
+_WORTH_SHARING = 64
+"""A shorter prefix is cheaper to copy than to attend to apart."""
 
 
 def load_network(folder: Path, device: str, precision: str, check: Callable[[], None]) -> Any:
@@ -75,7 +79,9 @@ class Engine:
             request.seed,
             request.stop,
         )
-        return Generation(prompt, sampling, matcher, self._ends, self.chat.decode)
+        shared = common_length(self.chat.opening(request, thinking=matcher is None), prompt[:-1])
+        shared = shared if shared >= _WORTH_SHARING else 0
+        return Generation(prompt, sampling, matcher, self._ends, self.chat.decode, shared)
 
     def reply(self, request: Request, generation: Generation, seconds: float) -> Reply:
         text, finish = generation.text(), generation.finish or "stop"

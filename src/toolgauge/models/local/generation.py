@@ -20,7 +20,10 @@ class Sampling:
 
 
 class Generation:
-    """`matcher` is an llguidance matcher, or None for free text. `ends` are the tokens that end a turn."""
+    """`matcher` is an llguidance matcher, or None for free text. `ends` are the tokens that end a turn.
+
+    Other requests begin with the same first `shared` tokens.
+    """
 
     def __init__(
         self,
@@ -29,7 +32,9 @@ class Generation:
         matcher: Any,
         ends: frozenset[int],
         decode: Callable[[list[int]], str],
+        shared: int = 0,
     ) -> None:
+        self.shared = shared
         self.tokens = list(prompt)
         self.prompt_length = len(prompt)
         self.finish: Literal["stop", "length"] | None = None
@@ -54,6 +59,30 @@ class Generation:
             return
         self._take([token])
         self._take_forced()
+
+    def rehearsal(self) -> Callable[[int], list[int]]:
+        """A function that tries one token after another, and leaves the reply as it is.
+
+        It returns the token with those it forces, or nothing if the reply would not go on after it.
+        """
+        matcher = self._matcher and self._matcher.deep_copy()
+        left = self._sampling.max_tokens - self.written
+
+        def attempt(token: int) -> list[int]:
+            nonlocal left
+            tokens = [token]
+            if token in self._ends:
+                return []
+            if matcher is not None:
+                if not matcher.try_consume_tokens(tokens):
+                    return []
+                tokens += matcher.compute_ff_tokens()
+                if not matcher.consume_tokens(tokens[1:]) or matcher.is_stopped():
+                    return []
+            left -= len(tokens)
+            return tokens if left > 0 else []
+
+        return attempt
 
     def _choose(self, logits: NDArray[np.float32]) -> int:
         if np.isnan(logits.max()):

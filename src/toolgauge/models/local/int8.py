@@ -2,13 +2,26 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
 
 import torch
 
 _BLOCK = 64
+_EXACT = 2**24 // _BLOCK // 2
+"""A block of whole numbers up to this size has an exact sum in float32, in any order."""
+_ONE_THREAD = 32768
+"""torch does not split an elementwise operation of this size between threads."""
+
+Product = Callable[[torch.Tensor], torch.Tensor]
+
+
+@cache
+def has_dot_products() -> bool:
+    """Whether the CPU has VNNI. With it oneDNN has the faster kernels; without it FBGEMM has."""
+    able = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(able.get("avx512_vnni"))
 
 
 @cache
@@ -16,11 +29,11 @@ def _hadamard(size: int) -> torch.Tensor:
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    return matrix / math.sqrt(size)
+    return matrix
 
 
 def _rotate(rows: torch.Tensor) -> torch.Tensor:
-    """Spreads each outlier over a block of columns. Rotating both sides leaves their product unchanged."""
+    """Spreads each outlier over a block of columns. Rotating both sides only scales their product."""
     block = math.gcd(rows.shape[1], _BLOCK)
     return (rows.reshape(-1, block) @ _hadamard(block)).view(rows.shape)
 
@@ -29,35 +42,64 @@ def _peak(rows: torch.Tensor) -> torch.Tensor:
     return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-12)
 
 
-def _pack(weight: torch.Tensor) -> Any:
+def _levels(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rotated weights in int8, and each output's scale."""
     levels = torch.empty(weight.shape, dtype=torch.int8)
     scales = torch.empty(len(weight), 1)
-    for start in range(0, len(weight), 64):
-        rows = _rotate(weight[start : start + 64].float())
-        # AVX2 adds the products of two neighbours in 16 bits, so their sum must be in range too.
-        scale = torch.maximum(_peak(rows), _peak(rows[:, ::2] + rows[:, 1::2])) / 127
-        levels[start : start + 64] = rows.div_(scale).round_()
-        scales[start : start + 64] = scale
-    zeros = torch.zeros(len(weight), dtype=torch.long)
-    quantised = torch._make_per_channel_quantized_tensor(levels, scales[:, 0].double(), zeros, 0)
-    return torch.ops.quantized.linear_prepack(quantised, None)
+    step = max(1, 2**17 // weight.shape[1])  # What stays in the CPU's cache.
+    for start in range(0, len(weight), step):
+        rows = _rotate(weight[start : start + step].float())
+        peak = _peak(rows)
+        if not has_dot_products():  # The products of two neighbours are added in 16 bits.
+            peak = torch.maximum(peak, _peak(rows[:, ::2] + rows[:, 1::2]))
+        levels[start : start + step] = rows.mul_(127 / peak).round_()
+        scales[start : start + step] = peak / 127
+    return levels, scales[:, 0] / math.gcd(weight.shape[1], _BLOCK)
+
+
+def _product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
+    """The product with rows of whole numbers from -127 to 127, which it may overwrite."""
+    zeros = torch.zeros(len(levels), dtype=torch.long)
+    if has_dot_products():
+        packed = torch.ops.onednn.qlinear_prepack(levels, [32, levels.shape[1]])
+        rest = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+        return lambda rows: torch.ops.onednn.qlinear_pointwise(rows.add_(128).to(torch.uint8), *rest)
+    quantised = torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(quantised, None)
+    product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    return lambda rows: product(rows, 1.0, 128, packed)
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
+    """All its sums are of whole numbers, so a row's result does not depend on the other rows."""
+
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
-        self._packed = _pack(linear.weight.detach())
+        self._product = _product(*_levels(linear.weight.detach()))
         self._bias = None if linear.bias is None else linear.bias.detach().float()
         self.weight = torch.empty(0)  # Some models read their layers' type and device from it.
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = _rotate(inputs.reshape(-1, inputs.shape[-1]))
-        peak = _peak(rows)
-        product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-        outputs = product(rows.div_(peak), 1 / 127, 128, self._packed).mul_(peak)
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        fine = _EXACT / _peak(rows)
+        rows = _rotate((rows * fine).round_())
+        coarse = 127 / _peak(rows)
+        outputs = self._product(rows.mul_(coarse).round_()).mul_((fine * coarse).reciprocal_())
         if self._bias is not None:
             outputs += self._bias
         return outputs.view(*inputs.shape[:-1], outputs.shape[-1])
+
+
+class _WholeRows(torch.nn.Module):  # type: ignore[misc]
+    """An activation whose rows are never split between threads, which would change their last bits."""
+
+    def __init__(self, activation: torch.nn.Module) -> None:
+        super().__init__()
+        self.activation = activation
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        step = max(1, _ONE_THREAD // inputs.shape[-1])
+        return torch.cat([self.activation(rows) for rows in inputs.split(step, -2)], -2)
 
 
 def works() -> bool:
@@ -73,7 +115,7 @@ def works() -> bool:
         return False
 
 
-def quantise(network: torch.nn.Module, check: Any) -> None:
+def quantise(network: torch.nn.Module, check: Callable[[], None]) -> None:
     """Replaces the linear layers one by one, so the whole model is never held in float32."""
 
     def replace(name: str) -> None:
@@ -90,4 +132,7 @@ def quantise(network: torch.nn.Module, check: Any) -> None:
         ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool,
     ):
         list(pool.map(replace, names))
+    for name, module in list(network.named_modules()):
+        if name.endswith(("mlp.act_fn", "mlp.activation_fn")):
+            network.set_submodule(name, _WholeRows(module))
     network.float()

@@ -1,135 +1,161 @@
-"""The keys and values of tokens already read, stored once however many requests begin with them."""
+"""The keys and values of tokens already read. A prefix is stored once, however many requests use it."""
 
-from collections.abc import Iterator
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
+PAGE = 16
+"""Attention reads keys up to the end of a token's page, so room comes in whole pages."""
+
 _GROWTH = 64
-_WORTH_SHARING = 16
-"""Fewer tokens than this are cheaper to compute again than to attend to apart."""
+_MOST_IDLE = 64
 
 
 class Segment:
-    """The keys and values of `tokens[start:]`. Those of the tokens before `start` are its parent's."""
+    """Tokens with their keys and values. They follow those of `prefix`, if there is one."""
 
-    def __init__(self, parent: "Segment | None", tokens: list[int], empty: torch.Tensor) -> None:
-        self.parent = parent
-        self.tokens = tokens
-        self.start = len(tokens)
-        self.busy = True
+    def __init__(self, prefix: "Segment | None", goal: list[int], empty: torch.Tensor) -> None:
+        self.prefix = prefix
+        self.goal = goal
+        """The part of a prompt that it was opened for."""
+        self.tokens: list[int] = []
+        self.computed = 0
+        """The tokens after these wait for the current step."""
+        self.users = 0
+        self.shared = False
         self.store = empty
-        """Layer, key or value, 1, head, token, channel."""
+        """Layer, key or value, head, 1, token, channel."""
 
-    def __len__(self) -> int:
-        return len(self.tokens) - self.start
+    @property
+    def offset(self) -> int:
+        return len(self.prefix.goal) if self.prefix else 0
 
     @property
     def capacity(self) -> int:
         return int(self.store.shape[4])
 
-    def append(self, tokens: list[int]) -> None:
-        needed = len(self) + len(tokens)
-        if needed > self.capacity:
-            self.resize(needed + max(_GROWTH, needed // 8))
+    def append(self, tokens: list[int]) -> "Piece":
+        start, end = len(self.tokens), len(self.tokens) + len(tokens)
+        if end > self.capacity:
+            self.reserve(end + max(_GROWTH, end // 8))
         self.tokens += tokens
+        return Piece(self, start, end)
 
-    def resize(self, capacity: int) -> None:
-        old, shape = self.store, self.store.shape
-        self.store = old.new_empty(*shape[:4], capacity, shape[5])
-        self.store[..., : len(self), :] = old[..., : len(self), :]
+    def reserve(self, capacity: int) -> None:
+        if capacity > self.capacity:
+            old, shape = self.store, self.store.shape
+            # Zeros, since masked places are still multiplied.
+            self.store = old.new_zeros(*shape[:4], capacity + -capacity % PAGE, shape[5])
+            self.store[..., : self.computed, :] = old[..., : self.computed, :]
 
-    def borrowed(self) -> Iterator[tuple["Segment", int]]:
-        """Each ancestor, and how many of its own tokens come before this segment."""
-        child = self
-        while child.parent is not None:
-            yield child.parent, child.start - child.parent.start
-            child = child.parent
+    def cut(self, length: int) -> None:
+        del self.tokens[length:]
+        self.computed = min(self.computed, length)
+
+    def copy(self, source: "Segment", length: int) -> None:
+        self.tokens, self.computed = source.tokens[:length], length
+        self.store[..., :length, :] = source.store[..., :length, :]
+
+
+class Piece(NamedTuple):
+    """The tokens of a segment that one step reads."""
+
+    segment: Segment
+    start: int
+    end: int
 
 
 class Memory:
-    """A tree of segments. Finished ones are kept for later requests, within `limit` tokens in all."""
+    """Finished segments are kept for later requests, within `limit` tokens in all."""
 
-    def __init__(self, empty: torch.Tensor, limit: int, idle_limit: int = 64) -> None:
+    def __init__(self, empty: torch.Tensor, limit: int) -> None:
         self._empty = empty
         self._limit = limit
-        self._idle_limit = idle_limit
         self._segments: list[Segment] = []  # The least recently used comes first.
 
     @property
     def size(self) -> int:
         return sum(segment.capacity for segment in self._segments)
 
-    def open(self, prompt: list[int], force: bool) -> Segment | None:
-        """A segment that already holds as much of the prompt as is known, or None if there is no room."""
-        parent, known = self._longest_match(prompt[:-1])  # The last token is read again for its logits.
-        if parent is not None and self._can_continue(parent, known):
-            segment = parent
-            segment.busy = True
-            del segment.tokens[known:]
-        else:
-            segment = Segment(parent, prompt[:known], self._empty)
-            self._segments.append(segment)
-        wanted = len(prompt) - segment.start + _GROWTH
-        # Asking for more than the prompt leaves the running replies room to grow.
-        if not self.make_room(wanted - segment.capacity + self._limit // 8) and not force:
-            self.close(segment)
+    def open(self, prompt: list[int], shared: int, force: bool) -> Segment | None:
+        """A segment for the prompt after its first `shared` tokens, holding as much as is known.
+
+        None means later: memory is short, or the current step is reading what it could copy.
+        """
+        prefix = self._open_prefix(prompt[:shared], force) if shared else None
+        if shared and prefix is None:
             return None
-        if wanted > segment.capacity:
-            segment.resize(wanted)
+        segment = self._open(prefix, prompt[shared:], _GROWTH, force)
+        if segment is None and prefix is not None:
+            prefix.users -= 1
         return segment
 
     def close(self, segment: Segment) -> None:
-        segment.busy = False
-        self._segments.remove(segment)
-        if len(segment):
-            self._segments.append(segment)
-        idle = [other for other in self._segments if not other.busy]
-        for other in idle[: -self._idle_limit]:
-            self._trim(other)
+        for part in filter(None, (segment, segment.prefix)):
+            part.users -= 1
+            self._segments.remove(part)
+            self._segments.append(part)
+        while sum(not other.users for other in self._segments) > _MOST_IDLE:
+            self._forget_one()
 
     def make_room(self, tokens: int = 0) -> bool:
         """Forgets what no request is using, oldest first, until `tokens` more would fit."""
         while self.size + tokens > self._limit:
-            if not any(self._trim(segment) for segment in self._segments if not segment.busy):
+            if not self._forget_one():
                 return False
         return True
 
     def clear(self) -> None:
         self._segments.clear()
 
-    def _trim(self, segment: Segment) -> bool:
-        """Drops the part that no other segment builds on. Says whether that freed anything."""
-        del segment.tokens[self._lent(segment) :]
-        if not len(segment):
-            self._segments.remove(segment)
-        elif segment.capacity > len(segment) + 4 * _GROWTH:  # A copy is not worth less.
-            segment.resize(len(segment))
-        else:
-            return False
-        return True
-
-    def _lent(self, segment: Segment) -> int:
-        return max(
-            (other.start for other in self._segments if other.parent is segment), default=segment.start
-        )
-
-    def _can_continue(self, segment: Segment, known: int) -> bool:
-        """An agent's next turn goes on in its last turn's segment, which keeps the tree shallow."""
-        return not segment.busy and self._lent(segment) <= known and len(segment.tokens) - known <= _GROWTH
-
-    def _longest_match(self, prompt: list[int]) -> tuple[Segment | None, int]:
-        best, longest = None, 0
+    def _open_prefix(self, goal: list[int], force: bool) -> Segment | None:
         for segment in self._segments:
-            if segment.tokens[: segment.start + _WORTH_SHARING] != prompt[: segment.start + _WORTH_SHARING]:
-                continue
-            common = segment.start + _common(segment.tokens[segment.start :], prompt[segment.start :])
-            if common > longest and common >= segment.start + _WORTH_SHARING:
-                best, longest = segment, common
-        return best, longest
+            if segment.shared and segment.goal == goal:
+                segment.users += 1
+                return segment
+        opened = self._open(None, goal, 0, force)
+        if opened is not None:
+            opened.shared = True
+        return opened
+
+    def _open(self, prefix: Segment | None, goal: list[int], spare: int, force: bool) -> Segment | None:
+        siblings = (other for other in self._segments if other.prefix is prefix)
+        # The last token is read again for its logits.
+        matches = [(common_length(other.tokens, goal[:-1]), other) for other in siblings]
+        known, source = max(
+            ((min(n, s.computed), s) for n, s in matches), key=itemgetter(0), default=(0, None)
+        )
+        if not force and any(common >= known + PAGE for common, _ in matches):
+            return None
+        segment = Segment(prefix, goal, self._empty)
+        # An agent's next turn goes on in its last turn's segment.
+        if source and not source.users and not source.shared and known >= max(len(source.goal) - PAGE, 1):
+            segment = source
+        segment.users += 1
+        # Asking for more than the prompt leaves the running replies room to grow.
+        if not self.make_room(len(goal) + spare - segment.capacity + self._limit // 8) and not force:
+            segment.users -= 1
+            return None
+        segment.goal = goal
+        segment.cut(known)
+        segment.reserve(len(goal) + spare)
+        if segment is not source:
+            self._segments.append(segment)
+            if source:
+                segment.copy(source, known)
+        return segment
+
+    def _forget_one(self) -> bool:
+        prefixes = {segment.prefix for segment in self._segments}
+        unused = next((s for s in self._segments if not s.users and s not in prefixes), None)
+        if unused is not None:
+            self._segments.remove(unused)
+        return unused is not None
 
 
-def _common(a: list[int], b: list[int]) -> int:
+def common_length(a: list[int], b: list[int]) -> int:
     length = min(len(a), len(b))
     differences = np.flatnonzero(np.array(a[:length]) != np.array(b[:length]))
     return int(differences[0]) if len(differences) else length

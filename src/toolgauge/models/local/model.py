@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class LocalModel(Model):
     """A causal language model from the Hugging Face hub or a folder. Concurrent requests are batched."""
 
-    concurrency = 32
+    concurrency = 48
     free = True
 
     def __init__(self, id: str, settings: ModelSettings) -> None:

@@ -2,40 +2,43 @@
 
 import inspect
 import os
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import torch
 from transformers import AttentionInterface
 
+from toolgauge.models.local import int8
 from toolgauge.models.local.attention import Step, shared_attention
-from toolgauge.models.local.memory import Memory, Segment
+from toolgauge.models.local.memory import Memory, Piece, Segment
 
 BATCHED_TYPES = frozenset(
     {"gemma", "granite", "llama", "mistral", "olmo2", "phi", "phi3", "qwen2", "qwen3", "smollm3"}
 )
 
 
-class Feed(NamedTuple):
-    """New tokens for one request. Logits are wanted after the last `wanted` of them."""
-
-    state: Any
-    tokens: list[int]
-    wanted: int
-
-
 class Runner(Protocol):
+    """A state stands for one request. Tokens are appended to states, and `forward` reads them all."""
+
     rows: int
     """The most requests under way at once."""
     step_tokens: int
     """The most tokens in one step."""
-    spare_tokens: int
-    """A step of this many tokens takes hardly longer than a step of one."""
+    overhead: int
+    """What a step costs however few tokens it has, in tokens. Zero rules out guessing, and so `rewind`."""
 
-    def open(self, prompt: list[int], force: bool) -> Any:
-        """A state whose `tokens` are those already read; None if memory is short and `force` is not set."""
+    def open(self, prompt: list[int], shared: int, force: bool) -> Any:
+        """A state, or None if the request should wait and `force` is not set."""
 
-    def append(self, state: Any, tokens: list[int]) -> None: ...
-    def forward(self, feeds: list[Feed]) -> torch.Tensor: ...
+    def length(self, state: Any) -> int:
+        """How many tokens the state has."""
+
+    def append(self, state: Any, tokens: list[int], wanted: list[int]) -> None:
+        """`wanted` are the lengths of the text at which the next token's logits are needed."""
+
+    def forward(self) -> torch.Tensor:
+        """A row of logits for each place wanted since the last step."""
+
+    def rewind(self, state: Any, length: int) -> None: ...
     def close(self, state: Any) -> None: ...
     def make_room(self) -> bool: ...
     def clear(self) -> None: ...
@@ -63,35 +66,50 @@ class BatchedRunner:
         width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
         self._group = config.num_attention_heads // heads
         empty = network.get_input_embeddings().weight.new_empty(
-            config.num_hidden_layers, 2, 1, heads, 0, width
+            config.num_hidden_layers, 2, heads, 1, 0, width
         )
         token_bytes = config.num_hidden_layers * 2 * heads * width * empty.element_size()
         self.memory = Memory(empty, memory_tokens or _memory_bytes(empty.device) // token_bytes)
-        self.rows, self.step_tokens, self.spare_tokens = (24, 256, 4) if empty.is_cpu else (32, 1024, 64)
+        on_cpu = (48, 256, 24 if int8.has_dot_products() else 8)
+        self.rows, self.step_tokens, self.overhead = on_cpu if empty.is_cpu else (48, 1024, 200)
+        self._pieces: list[Piece] = []
+        self._wanted: list[int] = []
 
-    def open(self, prompt: list[int], force: bool) -> Segment | None:
-        return self.memory.open(prompt, force)
+    def open(self, prompt: list[int], shared: int, force: bool) -> Segment | None:
+        return self.memory.open(prompt, shared, force)
 
-    def append(self, state: Segment, tokens: list[int]) -> None:
-        state.append(tokens)
+    def length(self, state: Segment) -> int:
+        if state.prefix and len(state.prefix.tokens) < state.offset:
+            return len(state.prefix.tokens)
+        return state.offset + len(state.tokens)
 
-    def forward(self, feeds: list[Feed]) -> torch.Tensor:
-        tokens: list[int] = []
-        positions: list[int] = []
-        wanted: list[int] = []
-        for feed in feeds:
-            tokens += feed.tokens
-            positions += range(len(feed.state.tokens) - len(feed.tokens), len(feed.state.tokens))
-            wanted += range(len(tokens) - feed.wanted, len(tokens))
+    def append(self, state: Segment, tokens: list[int], wanted: list[int]) -> None:
+        length = self.length(state)
+        first = sum(end - start for _, start, end in self._pieces)
+        self._wanted += [first + place - length - 1 for place in wanted]
+        missing = max(0, state.offset - length)
+        for segment, part in ((state.prefix, tokens[:missing]), (state, tokens[missing:])):
+            if segment and part:
+                self._pieces.append(segment.append(part))
+
+    def forward(self) -> torch.Tensor:
+        pieces, wanted, self._pieces, self._wanted = self._pieces, self._wanted, [], []
+        tokens = [token for segment, start, end in pieces for token in segment.tokens[start:end]]
+        positions = [segment.offset + at for segment, start, end in pieces for at in range(start, end)]
         device = self._network.device
         logits = self._network(
             input_ids=torch.tensor([tokens], device=device),
             position_ids=torch.tensor([positions], device=device),
             logits_to_keep=torch.tensor(wanted or [0], device=device),
             use_cache=False,
-            step=Step([feed.state for feed in feeds], [len(feed.tokens) for feed in feeds], self._group),
+            step=Step(pieces, self._group),
         ).logits
+        for segment, _, end in pieces:
+            segment.computed = end
         return logits[0, : len(wanted)]
+
+    def rewind(self, state: Segment, length: int) -> None:
+        state.cut(length - state.offset)
 
     def close(self, state: Segment) -> None:
         self.memory.close(state)
@@ -100,6 +118,7 @@ class BatchedRunner:
         return self.memory.make_room()
 
     def clear(self) -> None:
+        self._pieces, self._wanted = [], []
         self.memory.clear()
 
 
@@ -108,19 +127,13 @@ def _memory_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.mem_get_info(device)[0]) // 2
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 8 << 30
-    return min(total // 4, 3 << 30)
-
-
-class _Past:
-    def __init__(self) -> None:
-        self.tokens: list[int] = []
-        self.cache: Any = None
+    return min(total // 4, 4 << 30)
 
 
 class PlainRunner:
     """Uses the network's own cache as `generate` does: the whole prompt, then token by token."""
 
-    rows, step_tokens, spare_tokens = 1, 1 << 30, 0
+    rows, step_tokens, overhead = 1, 1 << 30, 0
 
     def __init__(self, network: Any) -> None:
         self._network = network
@@ -129,27 +142,36 @@ class PlainRunner:
             (n for n in ("cache", "past_key_values", "cache_params") if n in accepted), None
         )
         self._options = {"logits_to_keep": 1} if "logits_to_keep" in accepted else {}
+        self._cache: Any = None
+        self._text: list[int] = []
+        self._read = 0
 
-    def open(self, prompt: list[int], force: bool) -> _Past:
-        return _Past()
+    def open(self, prompt: list[int], shared: int, force: bool) -> list[int]:
+        return self._text
 
-    def append(self, state: _Past, tokens: list[int]) -> None:
-        state.tokens += tokens
+    def length(self, state: list[int]) -> int:
+        return len(state)
 
-    def forward(self, feeds: list[Feed]) -> torch.Tensor:
-        ((state, tokens, _),) = feeds
-        for piece in [state.tokens] if state.cache is None else [[token] for token in tokens]:
-            cache = {self._cache_name: state.cache, "use_cache": True} if self._cache_name else {}
+    def append(self, state: list[int], tokens: list[int], wanted: list[int]) -> None:
+        state += tokens
+
+    def forward(self) -> torch.Tensor:
+        unread, self._read = self._text[self._read :], len(self._text)
+        for piece in [self._text] if self._cache is None else [[token] for token in unread]:
+            cache = {self._cache_name: self._cache, "use_cache": True} if self._cache_name else {}
             ids = torch.tensor([piece], device=self._network.device)
             output = self._network(input_ids=ids, **cache, **self._options)
-            state.cache = getattr(output, self._cache_name or "cache", None)
+            self._cache = getattr(output, self._cache_name or "cache", None)
         return output.logits[0, -1:]
 
-    def close(self, state: _Past) -> None:
-        state.cache = None
+    def rewind(self, state: list[int], length: int) -> None:
+        raise RuntimeError("A recurrent state cannot be rewound.")
+
+    def close(self, state: list[int]) -> None:
+        self.clear()
 
     def make_room(self) -> bool:
         return True
 
     def clear(self) -> None:
-        """Nothing outlives a request."""
+        self._cache, self._text, self._read = None, [], 0
