@@ -9,6 +9,7 @@ from typing import Any
 
 import docstring_parser
 import pydantic
+from pydantic.fields import FieldInfo
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from toolgauge.core.errors import log
@@ -47,7 +48,7 @@ def function_schema(function: Callable[..., Any]) -> dict[str, Any]:
         schema = _schema(parameter.annotation, function, f"{name}({parameter.name})", "validation")
         definitions |= schema.pop("$defs", {})
         default = parameter.default
-        if isinstance(default, pydantic.fields.FieldInfo):
+        if isinstance(default, FieldInfo):
             schema["description"] = default.description
             default = parameter.empty if default.is_required() else default.default
         if default is parameter.empty:
