@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -112,12 +113,16 @@ def _read(source: ToolSource, selection: Selection) -> tuple[list[Tool], tuple[L
 
 
 def _from_suite(name: str) -> tuple[Tool, ...]:
-    if Path(name).suffix or " " in name:
-        hint = f' To start an MCP server, write "mcp:{name}".' if " " in name or not Path(name).suffix else ""
-        raise InputError(f"{name}: no such file.{hint}")
-    from toolgauge.api.suites import load_suite
+    if not os.path.isdir(name):  # noqa: PTH112
+        if shutil.which(name.strip().partition(" ")[0]):
+            raise InputError(
+                f'{name}: no such file or suite. To start it as an MCP server, write "mcp:{name}".'
+            )
+        if Path(name).suffix:
+            raise InputError(f"{name}: no such file.")
+    from toolgauge.api.suites import open_suite
 
-    return load_suite(name).tools
+    return open_suite(name).tools
 
 
 def _imported(target: str) -> Any:

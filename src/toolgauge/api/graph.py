@@ -1,15 +1,23 @@
 """`graph`: which tool can follow which."""
 
+import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from toolgauge.api.catalogue import ToolSource, load_catalogue
-from toolgauge.core.graph import ToolGraph
+from toolgauge.api.sessions import Session
+from toolgauge.core.errors import InputError, RunStopped, log, some
+from toolgauge.core.graph import Link, ToolGraph
+from toolgauge.engine.halt import Halted
 from toolgauge.formats.files import write_atomically
 from toolgauge.formats.graph_file import graph_text
+from toolgauge.formats.tool_desc import kind_of
+from toolgauge.models.base import ServiceError
 from toolgauge.reporting.svg import graph_svg
-from toolgauge.synthesis.graph.build import build_graph
+from toolgauge.synthesis.graph.build import build_graph, in_catalogue_order
+from toolgauge.synthesis.graph.refine import OrderQuestion
 
 
 def graph(
@@ -19,12 +27,71 @@ def graph(
     exclude: Sequence[str] = (),
     fold_case: bool = False,
     out: str | os.PathLike[str] | None = None,
+    model: str | Callable[..., Any] | None = None,
+    base_url: str | None = None,
+    settings: str | Path | None = None,
+    max_cost: float | None = None,
 ) -> ToolGraph:
-    """The graph of `tools`. A graph file keeps its own links; for anything else they are inferred."""
+    """The graph of `tools`. A graph file keeps its own links; for anything else they are inferred.
+
+    `model` corrects the "must precede" links, with one request for each tool. `out` gets the graph as
+    JSON that can be edited, or as a picture if its name ends in `.svg`.
+    """
+    path = None if out is None else Path(out)
     found, links = load_catalogue(tools, include, exclude)
+    if path and isinstance(tools, str | os.PathLike) and _is_same_file(path, tools):
+        raise InputError(f"--out would overwrite {path}, which is being read. Choose another name.")
     result = build_graph(found, fold_case) if links is None else ToolGraph(found, links)
-    if out is not None:
-        path = Path(out)
+    if model is not None:
+        session = Session(settings=settings, overrides={"base_url": base_url}, max_cost=max_cost)
+        result = _refined(result, session, model)
+    if path:
         is_picture = path.suffix.lower() == ".svg"
         write_atomically(path, graph_svg(result, standalone=True) if is_picture else graph_text(result))
     return result
+
+
+def _is_same_file(out: Path, source: str | os.PathLike[str]) -> bool:
+    try:
+        return out.samefile(source) or (out.name.startswith("tool_desc.") and out.parent.samefile(source))
+    except (OSError, ValueError):
+        return False
+
+
+def _refined(draft: ToolGraph, session: Session, model: str | Callable[..., Any]) -> ToolGraph:
+    if (kind := kind_of(draft.tools)) != "schema":
+        raise InputError(f'A {kind} catalogue has no "must precede" links for a model to refine.')
+    caller = session.caller(model)
+    into: dict[str, list[Link]] = {tool.name: [] for tool in draft.tools}
+    for link in draft.links:
+        into[link.target].append(link)
+    unread: list[str] = []
+
+    async def correct(name: str, question: OrderQuestion) -> None:
+        if (request := question.request()) is None:
+            return
+        try:
+            exchange = await caller.ask(request)
+        except Halted:
+            return
+        except ServiceError as error:
+            session.halt.set(f"{caller.label}: {error}", error.resumable)
+            return
+        if (links := question.corrected(exchange.reply, caller.label)) is None:
+            unread.append(name)
+        else:
+            into[name] = links
+
+    questions = {tool.name: OrderQuestion(tool, draft.tools, into[tool.name]) for tool in draft.tools}
+    log.info(f"Asking {caller.label} about the order of {len(questions)} tools.")
+    session.run(lambda: asyncio.gather(*(correct(*item) for item in questions.items())))
+    if isinstance(stop := session.stop_error(None), RunStopped):
+        raise RunStopped(f"{stop} The replies so far are cached; the same command goes on from them.")
+    if stop:
+        raise stop
+    if unread:
+        log.warning(f"The replies about {some(sorted(unread))} cannot be read, so their links are unchanged.")
+    links = in_catalogue_order([link for links in into.values() for link in links], draft.tools)
+    before, after = set(draft.links), set(links)
+    log.info(f"{caller.label} added {len(after - before)} and removed {len(before - after)} links.")
+    return ToolGraph(draft.tools, tuple(links))

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import math
+import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 import anyio
@@ -39,10 +42,10 @@ class McpClient:
     """
 
     def __init__(
-        self, server: McpServer, *, timeout: float = CALL_TIMEOUT, start_timeout: float = START_TIMEOUT
+        self, server: McpServer, *, timeout: float = CALL_TIMEOUT, start_timeout: float | None = None
     ) -> None:
         self.server = server
-        self._timeout, self._start_timeout = timeout, start_timeout
+        self._timeout, self._start_timeout = timeout, start_timeout or _configured_start_timeout()
         self._transport = Transport(server)
         self._client: Client | None = None
 
@@ -156,7 +159,8 @@ class McpClient:
             request.cancel()
         if self._holder.done():
             raise self._ended(self._failure, when)
-        raise self._failed(f"gave no answer within {seconds:g} seconds {when}.")
+        advice = "" if self._ready.is_set() else " TOOLGAUGE_MCP_TIMEOUT sets this limit."
+        raise self._failed(f"gave no answer within {seconds:g} seconds {when}.{advice}")
 
     def _ended(self, cause: BaseException | None, when: str) -> McpFailure:
         if isinstance(cause, InputError):
@@ -170,6 +174,15 @@ class McpClient:
     def _failed(self, what: str) -> McpFailure:
         what = self.server.without_secrets(what.replace(self.server.url or "\0", self.server.name))
         return McpFailure(f"The MCP server {self.server.name} {what}{self._transport.evidence()}")
+
+
+def _configured_start_timeout() -> float:
+    """A server that `npx` or `uvx` must first download can need minutes."""
+    written = os.environ.get("TOOLGAUGE_MCP_TIMEOUT") or START_TIMEOUT
+    with suppress(ValueError):
+        if 0 < float(written) < math.inf:
+            return float(written)
+    raise InputError(f"TOOLGAUGE_MCP_TIMEOUT must be a number of seconds above 0, not {written!r}.")
 
 
 async def _keep_listing(message: Any, call_next: Any) -> Any:

@@ -36,6 +36,10 @@ def _inferred_links(tools: Sequence[Tool]) -> list[Link]:
     roles = Roles([tool for tool in tools if not tool.deprecated])
     links = data_links(roles)
     links += order_links(roles, {(link.source, link.target) for link in links})
+    return in_catalogue_order(links, tools)
+
+
+def in_catalogue_order(links: Sequence[Link], tools: Sequence[Tool]) -> list[Link]:
     place = {tool.name: index for index, tool in enumerate(tools)}
     return sorted(links, key=lambda link: (place[link.source], place[link.target]))
 

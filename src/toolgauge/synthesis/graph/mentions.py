@@ -16,7 +16,10 @@ _COMES_EARLIER = re.compile(
     r"\b(?:after|requires?|once|from|first|(?:returned|created|obtained|provided|given|found|started) (?:by|with|via))"
     r"\b(?:\W+\w+){0,4}\W*$"
 )
-_THEN_THIS = re.compile(r"\W*(?:\w+\W+){0,6}?(?:first|before|beforehand|to (?:get|obtain|find|discover))\b")
+_THEN_THIS = re.compile(
+    r"\W*(?:\w+\W+){0,6}?(?:first|before|beforehand"
+    r"|to (?:get|obtain|find|discover)(?:\W+\w+){0,3}?\W+(?:\w*ids?|valid|available))\b"
+)
 
 
 class Mentions:

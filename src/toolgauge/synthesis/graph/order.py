@@ -1,4 +1,4 @@
-""" "Must precede" links: one tool leaves a state that another needs, though no value passes between them."""
+"""Order links: one tool leaves a state that another needs, though no value passes between them."""
 
 import re
 from collections import defaultdict
@@ -10,9 +10,9 @@ from toolgauge.synthesis.graph.outputs import declares_output
 from toolgauge.synthesis.graph.roles import Role, Roles
 from toolgauge.synthesis.graph.words import (
     ASSIGNED_KEYS,
-    FILLERS,
-    JOINERS,
+    Phrase,
     first_sentence,
+    noun_phrase,
     same_thing,
     split_key,
     stem,
@@ -23,7 +23,7 @@ from toolgauge.synthesis.graph.words import (
 _FOLLOWED_BY = {
     first: vocabulary(later)
     for firsts, later in {
-        "add stage": "commit checkout",
+        "add stage": "commit",
         "begin": "commit rollback end",
         "commit": "push revert",
         "open": "close",
@@ -115,24 +115,37 @@ def _shared_resource(a: Role, b: Role) -> str | None:
 def _by_resource(roles: Roles, users: dict[str, list[Role]]) -> Iterator[Order]:
     for role in roles.all:
         # A tool that is only called `commit` makes a commit.
-        is_own_noun = not role.subject and role.action == "change" and role.name == (role.verb,)
-        if not (noun := role.verb if is_own_noun else "".join(role.subject[-1:])):
-            continue
-        name = role.tool.name
+        is_own_noun = role.action == "change" and role.name == (role.verb,) and not role.route
+        noun = role.verb if is_own_noun else "".join(role.subject[-1:])
         for later in users.get(stem(noun), ()):
-            is_about_it = later.subject[-1:] == (noun,)
-            if role.route and is_about_it and not same_thing(role.subject, later.subject):
-                continue
-            if role.action == "create" and not (later.action == "create" and is_about_it):
-                if not _lists_all(later):
-                    yield role, later, f"{name} creates the {noun} that {later.tool.name} works on."
-            elif later.action == "read" and (is_own_noun or (role.action == "change" and is_about_it)):
-                yield role, later, f"{later.tool.name} shows the {noun} as {name} leaves it."
-            elif role.action == "find" and not declares_output(role) and _names_one(later, noun):
-                yield role, later, f"{name} finds the {noun} that {later.tool.name} works on."
+            if reason := _dependence(role, later, noun, is_own_noun):
+                yield role, later, reason
         for later in users.get(stem(_HOLDS.get(noun, "")), ()) if role.action == "create" else ():
-            if later.action == "create" and later.subject[-1:] == (_HOLDS[noun],):
-                yield role, later, f"{name} creates the {noun} that holds the {_HOLDS[noun]}."
+            if _creates(later, _HOLDS[noun]):
+                yield role, later, f"{role.tool.name} creates the {noun} that holds the {_HOLDS[noun]}."
+
+
+def _dependence(role: Role, later: Role, noun: str, is_own_noun: bool) -> str | None:
+    """Why `later`, which uses the noun, depends on what `role` does with it."""
+    first, second, thing = role.tool.name, later.tool.name, " ".join(role.subject[-2:]) or noun
+    is_about_it = later.subject[-1:] == (noun,)
+    is_elsewhere = bool(role.route) and _fixed_part(later)[: len(_fixed_part(role))] != _fixed_part(role)
+    if _creates(role, noun):
+        if _creates(later, noun) or _lists_all(later):
+            return None
+        if role.route and not any(later.owner_of(p.name)[-1:] == (noun,) for p in later.tool.parameters):
+            return None
+        return f"{first} creates the {thing} that {second} works on."
+    if role.action == "change" and (is_own_noun or is_about_it) and not is_elsewhere:
+        if later.action == "read" or (role.route and later.action == "find"):
+            return f"{second} shows the {thing} as {first} leaves it."
+    elif role.action == "find" and not declares_output(role) and _names_one(later, noun):
+        return f"{first} finds the {thing} that {second} works on."
+    return None
+
+
+def _fixed_part(role: Role) -> list[str]:
+    return [segment if "{" not in segment else "" for segment in role.route]
 
 
 def _lists_all(role: Role) -> bool:
@@ -141,8 +154,10 @@ def _lists_all(role: Role) -> bool:
 
 def _names_one(role: Role, noun: str) -> bool:
     """Whether the tool must be told which existing one to work on, by a name or a path."""
-    if role.action == "find" or (role.action == "create" and role.subject[-1:] == (noun,)):
+    if role.action == "find" or _creates(role, noun):
         return False
+    if role.action in ("change", "delete") and role.subject[-1:] == (noun,):
+        return True
     keys = [split_key(parameter.name) for parameter in role.tool.parameters if parameter.required]
     return any(
         key not in ASSIGNED_KEYS and (thing[-1:] == (noun,) or (key and not thing and noun in role.subject))
@@ -151,21 +166,34 @@ def _names_one(role: Role, noun: str) -> bool:
 
 
 def _by_state(roles: Roles, users: dict[str, list[Role]]) -> Iterator[Order]:
-    """ "Adds files to the staging area" comes before "Shows the changes that are staged"."""
+    """A tool that adds files to the staging area comes before one that shows what is staged."""
     for role in roles.all:
-        place = _DESTINATION.search(first_sentence(role.tool.description))
-        if role.route or role.action not in ("create", "change") or not place:
+        if role.route or role.action not in ("create", "change") or not (place := _destination(role)):
             continue
         everywhere = {word for name in roles.ambient[role.tool.name] for word in words(name)}
-        phrase = words(place[1])
-        phrase = phrase[:1] if JOINERS.intersection(phrase[1:]) else phrase
-        for word in (word for word in phrase if word not in FILLERS and word not in everywhere):
+        is_thing = place[-1] in roles.things
+        for word in (word for word in place[-1 if is_thing else 0 :] if word not in everywhere):
             for later in users.get(stem(word), ()):
-                if _same_server(role, later) and later.action not in ("create", "find"):
-                    reason = (
-                        f"{role.tool.name} writes to the {' '.join(phrase)}, which {later.tool.name} uses."
+                adds_too = later.action == "create" and _destination(later) == place
+                is_near = not is_thing or later.subject[-1:] in ((word,), ())
+                if _same_server(role, later) and is_near and not adds_too and not _creates(later, word):
+                    yield (
+                        role,
+                        later,
+                        f"{role.tool.name} writes to the {' '.join(place)}, which {later.tool.name} uses.",
                     )
-                    yield role, later, reason
+
+
+def _destination(role: Role) -> Phrase:
+    if "to" in role.name:
+        return noun_phrase(role.name[role.name.index("to") + 1 :])
+    found = _DESTINATION.search(first_sentence(role.tool.description))
+    place = noun_phrase(words(found[1])) if found else ()
+    return () if place[-1:] == role.subject[-1:] else place
+
+
+def _creates(role: Role, noun: str) -> bool:
+    return role.action == "create" and role.subject[-1:] == (noun,) and "to" not in role.name
 
 
 def _by_session(roles: Roles) -> Iterator[Order]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolgauge.core.graph import alternatives, is_field
+from toolgauge.core.tool import Parameter
 from toolgauge.formats.catalogue.keywords import Schema, as_dict, types_of
 from toolgauge.synthesis.graph.roles import Role, Roles
 from toolgauge.synthesis.graph.words import (
@@ -22,6 +23,7 @@ from toolgauge.synthesis.graph.words import (
 
 MAX_DEPTH = 3
 
+_NO_FIELDS = "the tool declares no fields, but its name or description says so"
 _PLAIN_TEXT = vocabulary("content text result output message response data value")
 _NOT_RESULTS = vocabulary("error warning meta pagination paging link cursor header")
 _ON_EVERYTHING = vocabulary("id name type url uri href description status created_at updated_at")
@@ -80,7 +82,7 @@ def offers_of(roles: Roles) -> list[Offer]:
         if not record.schema.get("title") and not any(thing[-1] in roles.things for thing in things):
             things, basis = shapes.recognise(record) or (things, "")
         offers += _fields(record, things, basis)
-    return [offer for offer in offers if not _is_echo(offer)]
+    return [offer for offer in offers if not _is_echo(offer) and not _is_incidental(offer)]
 
 
 def _forms(schema: Schema, field: str) -> Iterator[tuple[Schema, str]]:
@@ -139,7 +141,7 @@ def _kinds_asked_for(role: Role, known: frozenset[str]) -> list[Phrase]:
 
 
 class _Shapes:
-    """Recognises an unnamed record by its fields: a `cast` entry has a gender and a profile, as a person has."""
+    """Recognises an unnamed record by its fields: an `author` has a birthday, as a person has."""
 
     def __init__(
         self, records: list[_Record], named: list[tuple[Phrase, ...]], known: frozenset[str]
@@ -193,28 +195,40 @@ def _undeclared(role: Role, roles: Roles) -> Iterator[Offer]:
         if role.action in ("find", "create") or key or said:
             things = tuple(filter(None, (thing, *((word,) for word in said))))
             for assigned in [key] if key else sorted(ASSIGNED_KEYS):
-                yield Offer(role, field, form, (), things, assigned, "its output declares no fields")
+                yield Offer(role, field, form, (), things, assigned, _NO_FIELDS)
         if role.action == "read" and not role.route:
-            yield Offer(role, field, form, role.subject, basis="its output declares no fields")
+            yield Offer(role, field, form, role.subject, basis=_NO_FIELDS)
+
+
+def _is_incidental(offer: Offer) -> bool:
+    """Nobody writes in order to learn what lies deep in the answer, and a new playlist has no tracks."""
+    role = offer.role
+    if role.action not in ("create", "change") or any(
+        same_thing(role.subject, thing) for thing in offer.things
+    ):
+        return False
+    return offer.depth > 2 or ("[" in offer.field[1:] and offer.depth > 1)
 
 
 def _is_echo(offer: Offer) -> bool:
     """Whoever could call the tool knew this value already, so no call depends on getting it."""
-    role = offer.role
     if "[" in offer.field or offer.depth > 2:
         return False
-    for parameter in role.tool.parameters:
-        thing, key = split_key(parameter.name)
-        if words(parameter.name) == offer.name and offer.depth < 2 and (thing or key != "id"):
-            return True
-        if parameter.required and (
-            key == offer.key or not offer.field or (key is None and role.in_route(parameter.name))
-        ):
-            given = (thing, role.owner_of(parameter.name), () if thing or role.route else role.subject)
-            about = offer.things if offer.field or offer.key else (offer.name,)
-            if role.action != "create" or offer.name[:-1] or offer.depth > 1:
-                if any(same_thing(a, b) for a in given for b in about) and (
-                    offer.field or role.action != "find"
-                ):
-                    return True
-    return False
+    return any(_repeats(offer, parameter) for parameter in offer.role.tool.parameters)
+
+
+def _repeats(offer: Offer, parameter: Parameter) -> bool:
+    role = offer.role
+    thing, key = split_key(parameter.name)
+    if words(parameter.name) == offer.name and offer.depth < 2 and (thing or key != "id"):
+        return True
+    given = (thing, role.owner_of(parameter.name), () if thing or role.route else role.subject)
+    if not parameter.required or not any(
+        same_thing(a, b) for a in given for b in offer.things or [offer.name]
+    ):
+        return False
+    if offer.basis == _NO_FIELDS:
+        return offer.key is None or key in ASSIGNED_KEYS
+    # What a tool makes has a new id, even where it was given the id of another of its kind.
+    is_new = role.action == "create" and len(offer.name) == 1 and offer.depth == 1
+    return not is_new and (key == offer.key or (key is None and role.in_route(parameter.name)))

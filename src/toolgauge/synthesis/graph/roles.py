@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from toolgauge.core.tool import Tool
@@ -13,6 +14,7 @@ from toolgauge.synthesis.graph.words import (
     first_sentence,
     is_plural,
     noun_phrase,
+    same_thing,
     split_key,
     vocabulary,
     words,
@@ -53,7 +55,7 @@ class Role(NamedTuple):
 
     def owner_of(self, parameter: str) -> Phrase:
         """`album` for the `id` of `/albums/{id}/tracks`."""
-        before = [a for a, b in zip(self.route, self.route[1:], strict=False) if f"{{{parameter}}}" in b]
+        before = [a for a, b in pairwise(self.route) if f"{{{parameter}}}" in b]
         return words(before[0]) if before and "{" not in before[0] else ()
 
 
@@ -88,6 +90,8 @@ class Roles:
         if route:
             subject = self._route_subject(route) or subject
             action = _http_action(method, action, route)
+            if action == "create" and _acts_on_existing(route, subject):
+                action = "change"
         elif tool.hints.get("read_only") and action != "find":
             action = "read"
         elif tool.hints.get("read_only") is False and action in ("other", "read", "find"):
@@ -129,7 +133,7 @@ def _shared_prefix(tools: Sequence[Tool]) -> str | None:
 
 
 def _verb(name: Phrase, description: str) -> str:
-    """`list` for `list_issues`, `issue_list` and `issue` ("List the issues"), but `create` for `issue_create`."""
+    """`list` for `list_issues`, for `issue_list`, and for `issues` that says "List the issues"."""
     opening = next((word for word in words(first_sentence(description)) if word not in _CALLS_ITSELF), "")
     verbs = [word for word in name if word in _ACTIONS]
     if opening in verbs:
@@ -150,6 +154,14 @@ def _http_action(method: str, by_name: Action, route: tuple[str, ...]) -> Action
     if by_name == "other":
         return "create" if is_plural(route[-1]) else "change"
     return by_name
+
+
+def _acts_on_existing(route: tuple[str, ...], subject: Phrase) -> bool:
+    """`/pets/{id}/upload` makes no pet, and `/tasks/{id}/addTag` no tag."""
+    given = [words(a) for a, b in pairwise(route) if "{" in b]
+    return bool(given) and (
+        words(route[-1])[:1] == ("add",) or (same_thing(given[-1], subject) and not is_plural(route[-1]))
+    )
 
 
 def _identified_things(tool: Tool) -> list[str]:

@@ -18,7 +18,7 @@ JOINERS = vocabulary("by for from to of in into on at with as or and via per")
 FILLERS = vocabulary(
     "a an the all my me new current multiple several many single one batch bulk api rest object response "
     "result list item data detail info information metadata dto model schema resource simple simplified "
-    "full base summary output payload page paged paging paginated collectionof record entry value json "
+    "full base summary output payload page paged paging paginated record entry value json "
     "element edge node hit content body embedded attribute"
 )
 """Words that say nothing about what a thing is, unless the catalogue has identifiers for such things."""
