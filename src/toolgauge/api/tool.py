@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
+from toolgauge.api.suites import open_suite
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.errors import InputError, unknown_name
 from toolgauge.core.suite import Suite, Task
-from toolgauge.core.tool import ToolNames
+from toolgauge.core.tool import ToolNames, fold_name
 from toolgauge.core.trajectory import Call
+from toolgauge.formats.downloads import dataset_folder
 from toolgauge.formats.settings import read_settings
 from toolgauge.models.base import ServiceError
 from toolgauge.toolbox.base import MADE_FOLDER, BadArguments, CallResult, Workspace, tool_settings
@@ -61,13 +63,13 @@ def tool(
         cache=settings.cache and cache,
         unsafe_no_sandbox=settings.unsafe_no_sandbox or unsafe_no_sandbox,
     )
-    loaded = _load(suite) if suite else None
+    loaded = _suite(suite, name)
     within = _task(loaded, task)
     if loaded and within:
         workspace = Workspace(loaded.root, within.files, Path(out))
     else:
         workspace = _OwnFiles(None, (), Path(out))
-    call = Call(name, args if isinstance(args, str) else dict(args))
+    call = Call(name, args if isinstance(args, str) else to_builtins(dict(args), enc_hook=str))
     backend, result = run_blocking(_call(Toolbox(settings, loaded), call, within, workspace))
     if result.failed:
         return ToolOutput(backend, error=result.text)
@@ -100,7 +102,8 @@ def _task(suite: Suite | None, id: str | None) -> Task | None:
     return tasks[id]
 
 
-def _load(suite: str | Path) -> Suite:
-    from toolgauge.api.suites import load_suite
-
-    return load_suite(suite)
+def _suite(given: str | Path | None, name: str) -> Suite | None:
+    """Without a suite, a search replays GTA's results if GTA has been downloaded."""
+    if given is None and not (fold_name(name) == "googlesearch" and dataset_folder("gta").is_dir()):
+        return None
+    return open_suite(given or "gta")

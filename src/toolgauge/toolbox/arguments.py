@@ -10,28 +10,20 @@ import msgspec
 from toolgauge.core.errors import some, unknown_name
 from toolgauge.core.json_text import loads, tidy
 from toolgauge.core.tool import Parameter, Tool
-from toolgauge.toolbox.base import BadArguments
+from toolgauge.toolbox.base import FILE_TYPES, BadArguments
+from toolgauge.toolbox.definitions import JSON_TYPES
 from toolgauge.toolbox.pictures import Box
 
 MAX_ARGUMENT_BYTES = 100_000
 
 # The look-behind skips the digit of a label such as `x1`.
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_JSON_TYPES = {"image": "string", "text": "string", "int": "integer", "float": "number", "bool": "boolean"}
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def read_arguments(tool: Tool, written: dict[str, Any] | str) -> dict[str, Any]:
     """The arguments with defaults filled in, and `"3"` read as 3 where an integer is wanted."""
-    given = _as_object(written)
-    known = [parameter.name for parameter in tool.parameters]
-    for name in given:
-        if name not in known:
-            raise BadArguments(
-                str(unknown_name("argument", name[:100], known))
-                if known
-                else f"{tool.name} takes no arguments."
-            )
+    given = _known_only(tool, _as_object(written))
     missing = [p.name for p in tool.parameters if p.required and given.get(p.name) is None]
     if missing:
         raise BadArguments(f"{tool.name} needs: {some(missing)}.")
@@ -48,7 +40,8 @@ def checked_arguments(tool: Tool, written: dict[str, Any] | str) -> dict[str, An
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    given = _as_object(written)
+    # A server may take arguments that it does not list, but only a listed one is kept to the task's files.
+    given = _known_only(tool, _as_object(written))
     # An empty registry keeps a `$ref` from being fetched. A broken schema leaves the judging to the tool.
     validator = jsonschema.Draft202012Validator(tool.input_schema(), registry=Registry())
     with suppress(Unresolvable, jsonschema.exceptions.UnknownType, re.error, TypeError, RecursionError):
@@ -70,6 +63,16 @@ def read_box(text: str) -> Box:
     return numbers[0], numbers[1], numbers[2], numbers[3]
 
 
+def _known_only(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    known = [parameter.name for parameter in tool.parameters]
+    for name in given:
+        if not known:
+            raise BadArguments(f"{tool.name} takes no arguments.")
+        if name not in known:
+            raise BadArguments(str(unknown_name("argument", name[:100], known)))
+    return given
+
+
 def _as_object(written: dict[str, Any] | str) -> dict[str, Any]:
     try:
         given = tidy(loads(written.strip() or "{}") if isinstance(written, str) else written)
@@ -84,7 +87,8 @@ def _as_object(written: dict[str, Any] | str) -> dict[str, Any]:
 
 
 def _typed(parameter: Parameter, value: Any) -> Any:
-    wanted = _JSON_TYPES.get(parameter.type) or parameter.schema.get("type", parameter.type)
+    wanted = "string" if parameter.type in FILE_TYPES else JSON_TYPES.get(parameter.type)
+    wanted = wanted or parameter.schema.get("type", parameter.type)
     try:
         if wanted == "string":
             return _as_text(value)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from toolgauge.core.errors import InputError, log
+from toolgauge.core.json_text import tidy
 from toolgauge.core.signature import digest
 from toolgauge.formats.files import cache_folder, write_atomically
 from toolgauge.toolbox.backend import Backend, Job, Output
@@ -36,7 +37,7 @@ class ResultCache:
     def write(self, place: Path, output: Output) -> None:
         try:
             if self._writable:
-                write_atomically(place, msgspec.json.encode(output))
+                write_atomically(place, msgspec.json.encode(Output(tidy(output.text), output.images)))
         except InputError as error:
             self._writable = False
             log.warning(f"Tool results are not cached: {error}")

@@ -93,8 +93,8 @@ def _unchecked(node: ast.expr) -> Any:
             values = [_value(side) for side in (left, *others)]
             return all(_apply(sign, *values[place : place + 2]) for place, sign in enumerate(signs))
         case ast.BoolOp(op=joiner, values=parts):
-            values = [_value(part) for part in parts]
-            return next((v for v in values if bool(v) == isinstance(joiner, ast.Or)), values[-1])
+            deciding = (v for v in map(_value, parts[:-1]) if bool(v) == isinstance(joiner, ast.Or))
+            return first if (first := next(deciding, None)) is not None else _value(parts[-1])
         case ast.IfExp(test=test, body=body, orelse=other):
             return _value(body if _value(test) else other)
         case ast.Call():
@@ -131,6 +131,8 @@ def _call(node: ast.Call) -> Any:
     function = _named(node.func, "function", _FUNCTIONS)
     arguments = [_value(argument) for argument in node.args]
     keywords = {keyword.arg or "": _value(keyword.value) for keyword in node.keywords}
+    if ast.unparse(node.func) == "pow" and len(arguments) == 2 and not keywords:
+        return _apply(ast.Pow(), *arguments)  # Python's own pow is exact, unlike math.pow.
     whole = [number for number in (*arguments, *keywords.values()) if isinstance(number, int)]
     # These take time that grows with an argument's value, not with its length.
     if function in (math.factorial, math.perm) and whole:

@@ -1,6 +1,6 @@
 """Which back end serves which tool, and how each is made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from toolgauge.core.errors import InputError, unknown_name
@@ -11,9 +11,9 @@ from toolgauge.toolbox.agentlego import AgentLego
 from toolgauge.toolbox.backend import Ask, Backend
 from toolgauge.toolbox.base import ToolSettings
 from toolgauge.toolbox.calculator import Calculator
+from toolgauge.toolbox.definitions import is_built_in
 from toolgauge.toolbox.detector import Detector
 from toolgauge.toolbox.drawing import Drawing
-from toolgauge.toolbox.functions import functions_in
 from toolgauge.toolbox.mathpix import Mathpix
 from toolgauge.toolbox.ocr import RapidOcr
 from toolgauge.toolbox.programs import Programs
@@ -49,7 +49,8 @@ class Backends:
 
     def __init__(self, settings: ToolSettings, suite: Suite | None, ask: Ask) -> None:
         self.settings, self._suite, self._ask = settings, suite, ask
-        self.functions = functions_in(settings.python, settings.timeout)
+        self.functions = _functions(settings)
+        self._suites_own = {tool.name for tool in (suite.tools if suite else ()) if not is_built_in(tool)}
         self.made: dict[str, Backend] = {}
         known = [*BUILT_IN, *self.functions, *(tool.name for tool in suite.tools)] if suite else None
         for tool, kind in settings.backends.items():
@@ -85,15 +86,17 @@ class Backends:
             return settings.backend
         if tool in self.functions:
             return "python"
-        if settings.agentlego_url and (tool in BUILT_IN or not settings.mcp):
+        built_in = tool in BUILT_IN and tool not in self._suites_own
+        if settings.agentlego_url and (built_in or not settings.mcp):
             return "agentlego"
-        if tool in BUILT_IN:
+        if built_in:
             return self._configured(tool) or BUILT_IN[tool][0]
         if settings.mcp:
             return "mcp"
+        why = ", whose arguments are not the built-in one's" if tool in BUILT_IN else ""
         raise InputError(
-            f"{unknown_name('tool', tool, [*self.functions, *BUILT_IN])} A tool of your own needs python, mcp "
-            'or agentlego_url in [tools], or backend = "recorded".'
+            f"Nothing runs the tool {tool}{why}. Set python, mcp or agentlego_url in the [tools] table of a "
+            'settings file, or backend = "recorded".'
         )
 
     def _configured(self, tool: str) -> str | None:
@@ -146,3 +149,11 @@ class Backends:
         if name.startswith("local:") or name.find(":") < 2:
             return vision.LocalVision(name.removeprefix("local:"), self.settings.device)
         return vision.NamedVision(name, load_model(name, self.settings.vision_settings), self._ask)
+
+
+def _functions(settings: ToolSettings) -> Mapping[str, Backend]:
+    if not settings.python:
+        return {}
+    from toolgauge.toolbox.functions import load_functions
+
+    return load_functions(settings.python, settings.timeout)

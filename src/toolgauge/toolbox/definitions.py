@@ -4,15 +4,15 @@ from typing import Any
 
 from toolgauge.core.tool import Parameter, Tool
 
-_JSON_TYPES = {"image": "string", "text": "string", "int": "integer", "bool": "boolean"}
+JSON_TYPES = {"image": "string", "text": "string", "int": "integer", "float": "number", "bool": "boolean"}
 
 
 def _required(name: str, description: str, type: str = "text") -> Parameter:
-    return Parameter(name, type, description, schema={"type": _JSON_TYPES[type]})
+    return Parameter(name, type, description, schema={"type": JSON_TYPES[type]})
 
 
 def _optional(name: str, description: str, type: str = "text", default: Any = None) -> Parameter:
-    schema = {"type": _JSON_TYPES[type]} | ({} if default is None else {"default": default})
+    schema = {"type": JSON_TYPES[type]} | ({} if default is None else {"default": default})
     return Parameter(name, type, description, required=False, schema=schema)
 
 
@@ -102,3 +102,9 @@ TOOLS = {
         ),
     )
 }
+
+
+def is_built_in(declared: Tool) -> bool:
+    """False for a suite's own tool, even one that bears a built-in tool's name but takes other arguments."""
+    ours = TOOLS.get(declared.name)
+    return ours is not None and {p.name for p in declared.parameters} <= {p.name for p in ours.parameters}

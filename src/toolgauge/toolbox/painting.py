@@ -99,7 +99,7 @@ class Diffusion(LocalBackend):
         device = chosen_device(self._device)
         pipeline = diffusers.DiffusionPipeline.from_pretrained(
             self._folder,
-            torch_dtype=torch.float32 if device == "cpu" else torch.float16,
+            dtype=torch.float32 if device == "cpu" else torch.float16,
             use_safetensors=True,
             local_files_only=True,
         )

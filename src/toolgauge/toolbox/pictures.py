@@ -40,7 +40,7 @@ def decode_picture(data: bytes, name: str) -> Image.Image:
             opened = Image.open(io.BytesIO(data), formats=FORMATS)
         if opened.width * opened.height > MAX_PIXELS:
             raise too_large
-        return _as_rgb(ImageOps.exif_transpose(opened))
+        return as_rgb(ImageOps.exif_transpose(opened))
     except Image.DecompressionBombError:
         raise too_large from None
     except ToolFailure:
@@ -49,7 +49,7 @@ def decode_picture(data: bytes, name: str) -> Image.Image:
         raise ToolFailure(f"{name} is damaged, or is not an image ({', '.join(FORMATS)}).") from None
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I"):
         # Pillow clips 16-bit grey to white instead of scaling it.
         image = image.convert("I").point(lambda value: value / 257)

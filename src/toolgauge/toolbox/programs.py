@@ -21,7 +21,7 @@ from toolgauge.toolbox.pictures import decode_picture, png_bytes
 MAX_OUTPUT_BYTES = 16 << 20
 START_SECONDS = 120
 
-_FENCED = re.compile(r"```[ \t]*+\w*+[ \t]*+\r?\n(.*?)(?:```|\Z)", re.DOTALL)
+_FENCED = re.compile(r"```[ \t]*+(?:\w*+[ \t]*+\r?\n|py(?:thon)?[ \t])?(.*?)(?:```|\Z)", re.DOTALL)
 _ADVICE = (
     "Install bubblewrap (apt install bubblewrap), podman or docker, or pass --unsafe-no-sandbox to run the "
     "model's code with your own rights."

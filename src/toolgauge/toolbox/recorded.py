@@ -9,6 +9,7 @@ from toolgauge.core.trajectory import ToolResult
 from toolgauge.toolbox.arguments import numbers_in, read_arguments
 from toolgauge.toolbox.backend import Backend, Job, Output
 from toolgauge.toolbox.base import FILE_TYPES, PLACEHOLDER, BadArguments, ToolFailure, normal_path
+from toolgauge.toolbox.definitions import TOOLS
 from toolgauge.toolbox.drawing import placeholder
 from toolgauge.toolbox.pictures import png_bytes
 from toolgauge.toolbox.programs import unfenced
@@ -49,7 +50,7 @@ def _matches(job: Job, gold: dict[str, Any], made_in_gold: set[str]) -> bool:
     return gold.keys() == job.arguments.keys() and all(
         _same_file(job, value, gold[name], made_in_gold)
         if name in files
-        else _plain(name, value) == _plain(name, gold[name])
+        else _plain(job.tool, name, value) == _plain(job.tool, name, gold[name])
         for name, value in job.arguments.items()
     )
 
@@ -69,9 +70,9 @@ def _same_file(job: Job, written: str, gold: str, made_in_gold: set[str]) -> boo
     return meant == meant_by_gold
 
 
-def _plain(name: str, value: Any) -> Any:
+def _plain(tool: Tool, name: str, value: Any) -> Any:
     """A value without the differences that would not change a real tool's result."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or tool.name not in TOOLS:
         return value
     if name in ("bbox", "position") and (numbers := numbers_in(value.partition("score")[0])):
         return numbers

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolgauge.core.errors import InputError, log
 from toolgauge.core.suite import Suite
@@ -23,6 +23,23 @@ LEAST_SHARE = 0.4
 
 # GTA wrote some of its line breaks as a backslash and an n.
 _NUMBERED = re.compile(r"(?:\A|\n\n|\\n\\n)\d+ - ")
+_SMALL_WORDS = {
+    "a",
+    "an",
+    "and",
+    "are",
+    "do",
+    "does",
+    "for",
+    "how",
+    "in",
+    "is",
+    "of",
+    "on",
+    "the",
+    "to",
+    "what",
+}
 
 
 class Serper(WebBackend):
@@ -79,6 +96,12 @@ class Searxng(WebBackend):
         return Output(listing(map(_entry, entries)))
 
 
+class _Search(NamedTuple):
+    task: str
+    query: str
+    results: str
+
+
 class Replay(Backend):
     """Answers with the recorded search whose query and results share the most rare words with the query."""
 
@@ -86,7 +109,7 @@ class Replay(Backend):
 
     def __init__(self, suite: Suite | None) -> None:
         self._searches = [
-            (str(turn.call.arguments.get("query", "")), turn.result.text)
+            _Search(task.id, str(turn.call.arguments.get("query", "")), turn.result.text)
             for task in (suite.tasks if suite else ())
             for turn in task.turns
             if turn.call and turn.call.name == "GoogleSearch" and isinstance(turn.call.arguments, dict)
@@ -101,7 +124,8 @@ class Replay(Backend):
 
     async def run(self, job: Job) -> Output:
         query, most = _asked(job)
-        entries = [entry.strip() for entry in _NUMBERED.split(self._nearest(query)) if entry.strip()]
+        results = self._nearest(query, job.task.id if job.task else None)
+        entries = [entry.strip() for entry in _NUMBERED.split(results) if entry.strip()]
         # As in a live search, the answer box comes on top of the k results.
         most += bool(entries) and entries[0].startswith("Answer box")
         return Output(f"{listing(entries[:most], MAX_CHARACTERS - len(REPLAY_NOTE) - 2)}\n\n{REPLAY_NOTE}")
@@ -109,10 +133,11 @@ class Replay(Backend):
     @cached_property
     def _index(self) -> list[tuple[set[str], set[str]]]:
         return [
-            (_words(query), _words(f"{query} {text}".replace("\\n", " "))) for query, text in self._searches
+            (_words(query), _words(f"{query} {text}".replace("\\n", " ")))
+            for _, query, text in self._searches
         ]
 
-    def _nearest(self, query: str) -> str:
+    def _nearest(self, query: str, task: str | None) -> str:
         asked = _words(query)
         uses = Counter(word for _, words in self._index for word in words & asked)
         weight = {word: math.log(1 + len(self._index) / (uses[word] or 1)) for word in asked}
@@ -120,12 +145,12 @@ class Replay(Backend):
         def share(words: set[str]) -> float:
             return math.fsum(weight[word] for word in asked & words) / (math.fsum(weight.values()) or 1)
 
-        def fit(place: int) -> tuple[bool, float]:
+        def fit(place: int) -> tuple[bool, float, bool]:
             in_query, anywhere = self._index[place]
-            return in_query == asked, share(in_query) + share(anywhere)
+            return in_query == asked, share(in_query) + share(anywhere), self._searches[place].task == task
 
         best = max(range(len(self._index)), key=fit)
-        return self._searches[best][1] if share(self._index[best][1]) >= LEAST_SHARE else ""
+        return self._searches[best].results if share(self._index[best][1]) >= LEAST_SHARE else ""
 
 
 def listing(entries: Iterable[str], most: int = MAX_CHARACTERS) -> str:
@@ -144,4 +169,6 @@ def _asked(job: Job) -> tuple[str, int]:
 
 
 def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") or word for word in re.findall(r"\w+", text.casefold())}
+    return {
+        word.removesuffix("s") or word for word in set(re.findall(r"\w+", text.casefold())) - _SMALL_WORDS
+    }

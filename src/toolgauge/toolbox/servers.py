@@ -1,8 +1,11 @@
 """The tools of the user's MCP servers."""
 
 import asyncio
-from contextlib import suppress
+from collections import Counter
 from pathlib import Path
+
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from toolgauge.core.errors import InputError, some
 from toolgauge.core.signature import digest
@@ -28,33 +31,34 @@ class Servers(Backend):
         self.label = f"mcp:{'+'.join(server.name for server in self._servers)}@{digest(places, 6)}"
         self._timeout, self._starting = timeout, asyncio.Lock()
         self._clients: dict[int, McpClient] = {}
-        self._listed: dict[str, list[tuple[int, Tool]]] | None = None
+        self._listed: dict[str, tuple[int, Tool]] = {}
 
     async def tools(self) -> dict[str, Tool]:
-        if self._listed is None:
-            listed: dict[str, list[tuple[int, Tool]]] = {}
-            for place in range(len(self._servers)):
-                for tool in await (await self._client(place)).list_tools():
-                    listed.setdefault(tool.name, []).append((place, tool))
-            self._listed = listed
-        return {name: owners[0][1] for name, owners in self._listed.items()}
+        """A name that several servers use becomes `SERVER.NAME`, as in a catalogue."""
+        if not self._listed:
+            places = range(len(self._servers))
+            found = [
+                (place, tool) for place in places for tool in await (await self._client(place)).list_tools()
+            ]
+            uses = Counter(name for _, name in {(place, tool.name) for place, tool in found})
+            for place, tool in found:
+                prefix = f"{self._servers[place].name}." if uses[tool.name] > 1 else ""
+                self._listed[prefix + tool.name] = place, tool
+        return {name: self.definition(name) for name in self._listed}
 
     def definition(self, name: str) -> Tool:
-        return self._owners(name)[0][1]
+        return replace(self._listed[name][1], name=name)
 
     async def check(self, tool: str) -> None:
         if tool not in (tools := await self.tools()):
             raise InputError(f"No MCP server has the tool {tool}; they have: {some(tools, 20) or 'none'}.")
-        if len(places := {place for place, _ in self._owners(tool)}) > 1:
-            names = some(self._servers[place].name for place in sorted(places))
-            raise InputError(f"Several MCP servers have the tool {tool} ({names}). Name only one of them.")
 
     async def run(self, job: Job) -> Output:
-        place, client = self._owners(job.tool.name)[0][0], None
-        arguments = {name: str(v) if isinstance(v, Path) else v for name, v in job.arguments.items()}
+        (place, tool), client = self._listed[job.tool.name], None
+        arguments = to_builtins(job.arguments, enc_hook=str)
         try:
             client = await self._client(place)
-            result = await client.call(job.tool.name, arguments)
+            result = await client.call(tool.name, arguments)
         except McpFailure as error:
             if client and self._clients.get(place) is client:
                 await self._clients.pop(place).__aexit__()
@@ -65,12 +69,7 @@ class Servers(Backend):
 
     async def close(self) -> None:
         while self._clients:
-            with suppress(McpFailure):
-                await self._clients.popitem()[1].__aexit__()
-
-    def _owners(self, name: str) -> list[tuple[int, Tool]]:
-        assert self._listed, "check comes first"
-        return self._listed[name]
+            await self._clients.popitem()[1].__aexit__()
 
     async def _client(self, place: int) -> McpClient:
         async with self._starting:

@@ -20,7 +20,7 @@ from toolgauge.toolbox.backend import Ask, Backend, Job, Output
 from toolgauge.toolbox.base import FILE_TYPES, BadArguments, CallResult, ToolFailure, ToolSettings, Workspace
 from toolgauge.toolbox.cache import ResultCache
 from toolgauge.toolbox.choice import Backends
-from toolgauge.toolbox.definitions import TOOLS
+from toolgauge.toolbox.definitions import TOOLS, is_built_in
 from toolgauge.toolbox.web import with_retries
 
 MAX_RESULT_CHARACTERS = 20_000
@@ -44,7 +44,8 @@ class Toolbox:
     async def tools(self) -> tuple[Tool, ...]:
         """The tools of the user's Python functions and MCP servers. Starts the servers."""
         served = await self._backends.servers().tools() if self.settings.mcp else {}
-        own = {name: function.definition(name) for name, function in self._backends.functions.items()}
+        functions = self._backends.functions
+        own = {name: tool for name in functions if (tool := functions[name].definition(name))}
         return tuple((served | own).values())
 
     async def check(self, names: Iterable[str]) -> None:
@@ -93,7 +94,7 @@ class Toolbox:
         async with self._under_way.setdefault(place, asyncio.Lock()):
             if (output := self._cache.read(place)) is None:
                 output = await backend.run(job)
-                await asyncio.to_thread(self._cache.write, place, replace(output, text=tidy(output.text)))
+                await asyncio.to_thread(self._cache.write, place, output)
             return output
 
     async def _warn_if_shadowing(self, name: str) -> None:
@@ -111,16 +112,11 @@ def _definition(backend: Backend, name: str, declared: Tool | None) -> Tool:
         files = {p.name: p.type for p in declared.parameters if p.type in FILE_TYPES}
         parameters = tuple(replace(p, type=files.get(p.name, p.type)) for p in own.parameters)
         return replace(own, parameters=parameters, output_types=declared.output_types)
-    built_in = TOOLS.get(name)
-    if backend.serves_any_tool and declared and not (built_in and _names(declared) <= _names(built_in)):
+    if backend.serves_any_tool and declared and not is_built_in(declared):
         return declared
-    if not built_in:
+    if name not in TOOLS:
         raise InputError(f"The arguments of {name} are unknown: call it within a suite that declares it.")
-    return built_in
-
-
-def _names(tool: Tool) -> set[str]:
-    return {parameter.name for parameter in tool.parameters}
+    return TOOLS[name]
 
 
 def _arguments(backend: Backend, tool: Tool, call: Call, workspace: Workspace) -> dict[str, Any]:
@@ -128,10 +124,16 @@ def _arguments(backend: Backend, tool: Tool, call: Call, workspace: Workspace) -
     arguments = dict(read(tool, call.arguments))
     for parameter in tool.parameters if backend.opens_files else ():
         if parameter.type in FILE_TYPES and (written := arguments.get(parameter.name)) is not None:
-            if not isinstance(written, str):
-                raise BadArguments(f"{parameter.name} must be the path of one file.")
-            arguments[parameter.name] = workspace.path(written)
+            arguments[parameter.name] = _located(parameter.name, written, workspace)
     return arguments
+
+
+def _located(name: str, written: Any, workspace: Workspace) -> Any:
+    if isinstance(written, list):
+        return [_located(name, item, workspace) for item in written]
+    if not isinstance(written, str):
+        raise BadArguments(f"{name} must be the path of a file.")
+    return workspace.path(written)
 
 
 def _shortened(text: str) -> str:

@@ -44,6 +44,7 @@ _SERVICE_HINTS = {"MathOCR": " Answer with its LaTeX only.", "ImageDescription":
 
 _COUNT_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _COUNTS = {"no": 0, "none": 0} | {word: count for count, word in enumerate(_COUNT_WORDS.split())}
+_FORMULA = re.compile(r"(?<!\\)(?:\$\$?|\\[\[(])(.+?)(?:(?<!\\)(?:\$\$?|\\[\])])|\Z)", re.DOTALL)
 _BOX = re.compile(r"[(\[]((?:\s*-?[\d.]+\s*,){3}\s*-?[\d.]+\s*)[)\]]")
 
 
@@ -55,6 +56,7 @@ class LocalVision(HubBackend):
         if self.device == "cpu" and hasattr(processor.image_processor, "do_image_splitting"):
             # Up to 17 tiles, each as slow as the whole picture.
             processor.image_processor.do_image_splitting = False
+            processor.image_processor.size = processor.image_processor.max_image_size
         return processor, model
 
     def identity(self) -> Any:
@@ -66,16 +68,22 @@ class LocalVision(HubBackend):
         # The model's own markers, such as <image>, must stay text when they come in an argument.
         prompt = _prompt(job).replace("<", "‹")[:2000]
         chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}]
+        # A small model that may begin with words goes on to solve the equation.
+        opening = " \\[" if name == "MathOCR" else ""
         inputs = processor(
-            text=processor.apply_chat_template(chat, add_generation_prompt=True),
+            text=processor.apply_chat_template(chat, add_generation_prompt=True) + opening,
             images=[_squared(image) if name == "MathOCR" else shrunk(image, 2048)],
             return_tensors="pt",
         ).to(model.device, model.dtype)
         limit, is_prose = QUESTIONS[name].tokens, name.endswith("Description")
         tokens = model.generate(
-            **inputs, max_new_tokens=limit, do_sample=False, repetition_penalty=1.15 if is_prose else 1.0
+            **inputs,
+            max_new_tokens=limit,
+            do_sample=False,
+            repetition_penalty=1.15 if is_prose else 1.0,
+            stopping_criteria=[lambda ids, _: bool(opening) and "\\]" in processor.decode(ids[0, -3:])],
         )[0, inputs["input_ids"].shape[1] :]
-        text = processor.decode(tokens, skip_special_tokens=True).strip()
+        text = (opening + processor.decode(tokens, skip_special_tokens=True)).strip()
         if is_prose and len(tokens) == limit and ". " in text:
             text = text.rpartition(". ")[0] + "."
         return _output(job, text, image)
@@ -150,9 +158,11 @@ def _output(job: Job, reply: str, image: Image.Image) -> Output:
 
 
 def formula_json(reply: str) -> str:
-    latex = re.sub(r"^```\w*\n|\n?```$", "", reply).strip()
-    latex = re.sub(r"(?<!\\right)\.$", "", latex).strip()
-    latex = re.sub(r"^(\$+|\\[\[(])|(\$+|\\[\])])$", "", latex).strip()
+    """The formula in a reply, without the delimiters, the code fence or the words around it."""
+    fenced = re.search(r"```\w*\n(.*?)```", reply, re.DOTALL)
+    latex = fenced[1] if fenced else reply
+    formulas = [formula.strip() for formula in _FORMULA.findall(latex)] or [latex.strip()]
+    latex = re.sub(r"(?<!\\right)\.$", "", r" \\ ".join(formulas)).strip()
     return json.dumps({"latex_styled": latex, "text": f"${latex}$"}, ensure_ascii=False)
 
 
