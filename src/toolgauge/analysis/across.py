@@ -20,7 +20,7 @@ HEADLINE_METRICS = {
     "agent": ("ans_acc", "ans_img_acc"),
 }
 _PROTOCOLS = {
-    "strict": "Under the strict protocol every task counts, and a missing or unreadable reply is scored as wrong.",
+    "strict": "Under the strict protocol every task counts, and a missing or unreadable reply is wrong.",
     "paper": "The paper protocol follows the benchmark's original scorer.",
 }
 
@@ -139,6 +139,7 @@ def _method(suites: dict[str, list[Scorecard]], remarks: list[str]) -> str:
     if any(len(cards) > 1 for cards in suites.values()):
         sentences.append(
             "Each column's best score is highlighted, with those that a paired two-sided permutation test "
-            "does not tell apart from it at the 5% level, with Holm's correction over the column's pairs of models."
+            "does not tell apart from it at the 5% level, with Holm's correction over the column's "
+            "pairs of models."
         )
     return " ".join([*sentences, *remarks])

@@ -96,7 +96,7 @@ def baseline_gates(
 
 
 def _open_tasks(card: Scorecard, lineup: Lineup) -> Mask:
-    """The tasks that could still go either way. A row that a file lacks is wrong, if the protocol counts it."""
+    """The tasks that could still go either way. Under `strict`, a row that a file lacks is wrong."""
     return np.asarray(lineup.unanswered[0] & lineup.dropped[0] if is_file(card) else lineup.unanswered[0])
 
 

@@ -1,8 +1,9 @@
 """A comparison as plain tables and lines, for the terminal and for Markdown."""
 
 from collections.abc import Callable, Iterator
-from os.path import commonprefix
 from typing import NamedTuple
+
+from rapidfuzz.distance import Prefix
 
 from toolgauge.analysis.across import Cell, ScoreTable
 from toolgauge.analysis.changes import Change
@@ -74,7 +75,7 @@ def _change_lines(change: Change) -> Iterator[str]:
 def _excerpts(before: str | None, after: str | None) -> Iterator[str]:
     """Long texts from just before the place where they part."""
     texts = [before or "", after or ""]
-    start = max(0, len(commonprefix(texts)) - _CONTEXT) if max(map(len, texts)) > _EXCERPT else 0
+    start = max(0, Prefix.similarity(*texts) - _CONTEXT) if max(map(len, texts)) > _EXCERPT else 0
     for text in (before, after):
         if text is None:
             yield "none"

@@ -56,7 +56,7 @@ def write_export(
     gates: Sequence[GateResult] = (),
     decision: Decision | None = None,
 ) -> None:
-    """Write one suite's results. Pass the `comparison` of `cards` if there is one, to save making it again."""
+    """Write one suite's results. Pass the `comparison` of `cards` if there is one, to save the work."""
     check_export(path)
     comparison = comparison or compare_cards(cards, decision.metric if decision else None)
     findings = Findings(tuple(cards), comparison, tuple(gates), decision)

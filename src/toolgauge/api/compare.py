@@ -1,0 +1,99 @@
+"""`compare`: which model is ahead on one suite, by how much, and how surely."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from toolgauge.analysis.comparison import Comparison, compare_cards
+from toolgauge.analysis.human import rank_agreement
+from toolgauge.api.gates import Floors, check_gates, judge, parse_gates
+from toolgauge.api.scoring import Answers, ScoreOptions, load_answers
+from toolgauge.api.selection import Selection
+from toolgauge.api.suites import open_suite
+from toolgauge.core.errors import InputError
+from toolgauge.core.scores import Scorecard
+from toolgauge.formats.human_scores import read_human_scores
+from toolgauge.reporting.exports import export_paths, write_export
+
+
+def compare(
+    suite: str | Path,
+    *sources: str | Path,
+    metric: str | None = None,
+    protocol: str = "strict",
+    mode: str | None = None,
+    only_predicted: bool = False,
+    bertscore: bool = False,
+    human: str | Path | None = None,
+    fail_under: Floors = (),
+    no_worse_than: str | Path | None = None,
+    margin: float | None = None,
+    export: str | Path | Iterable[str | Path] = (),
+    **selection: Unpack[Selection],
+) -> Comparison:
+    """Compare the models of run folders and predictions files, task by task.
+
+    `only_predicted` keeps the tasks that all of them have. The baseline `no_worse_than` joins the comparison,
+    and the gates judge the others. `human` is a file of people's scores for the models.
+    """
+    options = ScoreOptions(protocol, mode, only_predicted, bertscore, selection)
+    gates, exports = parse_gates(fail_under, (), metric, margin), export_paths(export)
+    human_scores = None if human is None else read_human_scores(Path(human).expanduser())
+    paths, base = _with_baseline(sources, no_worse_than)
+    opened = open_suite(suite)
+    answers = [load_answers(opened, path, options) for path in paths]
+    if only_predicted:
+        answers = _on_common_tasks(answers)
+    by_source = [[each.scorecard(protocol, bertscore) for each in source] for source in answers]
+    cards = [card for source in by_source for card in source]
+    if len(cards) < 2:
+        raise InputError("A comparison takes at least two models. For one alone, use: toolgauge score")
+    baselines: Sequence[Scorecard] = () if base is None else by_source[base]
+    gates = replace(gates, baselines=tuple(baselines))
+    gated = [index for index, card in enumerate(cards) if not any(card is other for other in baselines)]
+    check_gates([cards[index] for index in gated], gates)
+    comparison = compare_cards(cards, metric)
+    comparison = replace(
+        comparison,
+        agreement=() if human_scores is None else rank_agreement(cards, human_scores),
+        gates=judge([cards[index] for index in gated], gates, [comparison.models[index] for index in gated]),
+    )
+    for path in exports:
+        write_export(path, cards, comparison, comparison.gates)
+    return comparison
+
+
+def _with_baseline(
+    sources: Sequence[str | Path], baseline: str | Path | None
+) -> tuple[list[Path], int | None]:
+    """The paths to read, and the baseline's place among them."""
+    paths = [Path(source).expanduser() for source in sources]
+    if baseline is None:
+        return paths, None
+    base, resolved = Path(baseline).expanduser(), [path.resolve() for path in paths]
+    if len(paths) > 1 and base.resolve() in resolved:
+        return paths, resolved.index(base.resolve())
+    return [base, *paths], 0
+
+
+def _on_common_tasks(answers: list[list[Answers]]) -> list[list[Answers]]:
+    covered = [{task.id for task in each.suite.tasks} for source in answers for each in source]
+    common = set.intersection(*covered) if covered else set()
+    if covered and not common:
+        raise InputError("No task has a prediction from every model, so there is nothing to compare.")
+    return [[_keeping(each, common) for each in source] for source in answers]
+
+
+def _keeping(answers: Answers, ids: set[str]) -> Answers:
+    unselected = dict(answers.unselected)
+    if lost := len(answers.suite.tasks) - len(ids):
+        unselected["no_prediction"] = unselected.get("no_prediction", 0) + lost
+    return dataclasses.replace(
+        answers,
+        suite=replace(answers.suite, tasks=tuple(task for task in answers.suite.tasks if task.id in ids)),
+        attempts=tuple(attempt for attempt in answers.attempts if attempt.task in ids),
+        unselected=unselected,
+    )
