@@ -1,3 +1,73 @@
-"""Which language model can plan and act with your tools, how sure that is, and where it fails."""
+"""Which language model can plan and act with these tools, how sure that is, and where it fails.
+
+Only the names in `__all__` are public. Each is imported on first use, so that the command line starts fast.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from toolgauge.analysis.comparison import Comparison as Comparison
+    from toolgauge.analysis.summary import Result as Result
+    from toolgauge.analysis.summary import Score as Score
+    from toolgauge.api.audit import audit as audit
+    from toolgauge.api.compare import compare as compare
+    from toolgauge.api.data import data as data
+    from toolgauge.api.graph import graph as graph
+    from toolgauge.api.results import Incomplete as Incomplete
+    from toolgauge.api.results import Results as Results
+    from toolgauge.api.run import run as run
+    from toolgauge.api.score import score as score
+    from toolgauge.api.table import table as table
+    from toolgauge.api.tool import tool as tool
+    from toolgauge.core.chat import Message as Message
+    from toolgauge.core.chat import Reply as Reply
+    from toolgauge.core.chat import Request as Request
+    from toolgauge.core.chat import Usage as Usage
+    from toolgauge.core.errors import InputError as InputError
+    from toolgauge.core.errors import RunStopped as RunStopped
+    from toolgauge.core.errors import ToolgaugeError as ToolgaugeError
+    from toolgauge.core.graph import ToolGraph as ToolGraph
+    from toolgauge.core.tool import Parameter as Parameter
+    from toolgauge.core.tool import Tool as Tool
+    from toolgauge.core.trajectory import Call as Call
+    from toolgauge.models.base import Model as Model
+    from toolgauge.models.base import ModelSettings as ModelSettings
+    from toolgauge.models.base import ServiceError as ServiceError
+    from toolgauge.models.python import Planner as Planner
+    from toolgauge.models.python import PlanTask as PlanTask
 
 __version__ = "0.1.0"
+
+_PUBLIC = {
+    "analysis.comparison": ["Comparison"],
+    "analysis.summary": ["Result", "Score"],
+    "api.audit": ["audit"],
+    "api.compare": ["compare"],
+    "api.data": ["data"],
+    "api.graph": ["graph"],
+    "api.results": ["Incomplete", "Results"],
+    "api.run": ["run"],
+    "api.score": ["score"],
+    "api.table": ["table"],
+    "api.tool": ["tool"],
+    "core.chat": ["Message", "Reply", "Request", "Usage"],
+    "core.errors": ["InputError", "RunStopped", "ToolgaugeError"],
+    "core.graph": ["ToolGraph"],
+    "core.tool": ["Parameter", "Tool"],
+    "core.trajectory": ["Call"],
+    "models.base": ["Model", "ModelSettings", "ServiceError"],
+    "models.python": ["PlanTask", "Planner"],
+}
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'toolgauge' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"toolgauge.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,10 @@ from toolgauge.core.scores import Scorecard
 from toolgauge.core.signature import signature_text
 from toolgauge.stats.bootstrap import intervals
 from toolgauge.stats.ratios import Counts
+
+if TYPE_CHECKING:
+    from toolgauge.analysis.gates import GateResult
+    from toolgauge.analysis.sequential import Decision
 
 
 class Score(Struct, frozen=True):
@@ -73,6 +77,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
     requests: Requests
     strict: dict[str, Score | None] | None = None
     """Beside a `paper` result, the same attempts under `strict`."""
+    gates: "tuple[GateResult, ...]" = ()
+    decision: "Decision | None" = None
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

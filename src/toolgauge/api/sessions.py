@@ -5,10 +5,10 @@ import math
 import re
 import signal
 import threading
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import msgspec
 
@@ -27,6 +27,29 @@ T = TypeVar("T")
 
 DEFAULT_RETRIES = 12
 MAX_CONCURRENCY = 10_000
+
+
+class ModelOptions(TypedDict, total=False):
+    """Keyword arguments that say how models are called. All but the first five override the settings file."""
+
+    settings: str | Path | None
+    concurrency: int | None
+    retries: int
+    cache: bool
+    max_cost: float | None
+    base_url: str | None
+    temperature: float | None
+    top_p: float | None
+    max_tokens: int | None
+    constrained: bool | None
+    timeout: float | None
+
+
+def open_session(options: Mapping[str, Any], preset: Mapping[str, Any] | None = None) -> "Session":
+    """The session for the ModelOptions among `options`. They outrank a `preset`, and that the file."""
+    known = _given({key: value for key, value in options.items() if key in ModelOptions.__optional_keys__})
+    overrides = {key: known.pop(key) for key in ModelSettings.__struct_fields__ if key in known}
+    return Session(overrides={**(preset or {}), **overrides}, **known)
 
 
 class Session:

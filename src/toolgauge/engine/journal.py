@@ -92,7 +92,7 @@ _encoder = msgspec.json.Encoder()
 class Journal:
     """Holds the file's jobs in memory. Only a journal that is entered with `with` can be written to."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, load: bool = True) -> None:
         self.path = path
         self.jobs: dict[JobKey, JobLog] = {}
         self._texts: dict[str, str] = {}
@@ -100,7 +100,8 @@ class Journal:
         self._whole_bytes = 0
         self._file: AppendFile | None = None
         self._synced = time.monotonic()
-        self._load()
+        if load:
+            self.load()
 
     def __enter__(self) -> "Journal":
         self._file = AppendFile(self.path, keep_bytes=self._whole_bytes)
@@ -167,7 +168,8 @@ class Journal:
                 os.fsync(self._file.descriptor)
             self._synced = time.monotonic()
 
-    def _load(self) -> None:
+    def load(self) -> None:
+        """Read the file. A writer does so once, after it has locked the folder."""
         damaged = []
         try:
             with self.path.open("rb") as stream:

@@ -1,0 +1,139 @@
+"""Plan mode: the model writes a whole plan, and nothing is executed."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from toolgauge.api.modes import Asking, Benchmark, Harness, Scoring
+from toolgauge.core.chat import Reply, Request, Transcript
+from toolgauge.core.errors import InputError
+from toolgauge.core.plan import Plan
+from toolgauge.core.scores import Attempt, Protocol
+from toolgauge.core.signature import digest
+from toolgauge.core.suite import Suite, Task
+from toolgauge.core.tool import Parameter, Tool
+from toolgauge.formats.plans import plan_json
+from toolgauge.formats.predictions import read_predictions, write_predictions
+from toolgauge.models.base import Model
+from toolgauge.models.baseline import Baseline
+from toolgauge.models.replies import Parsed
+from toolgauge.planning import native, scoring
+from toolgauge.planning.prompts import PlanPrompt, read_template
+from toolgauge.planning.replies import read_plan
+
+if TYPE_CHECKING:
+    from toolgauge.api.sessions import Session
+    from toolgauge.engine.caller import Caller
+    from toolgauge.engine.jobs import Conversation
+
+
+class PlanBenchmark(Benchmark):
+    mode = "plan"
+    styles = ("json", "native")
+
+    def harness(
+        self, suite: Suite, asking: Asking, caller: "Caller", session: "Session", folder: Path
+    ) -> Harness:
+        for flag in ("see_images", "recorded_tools", "unsafe_no_sandbox", "world"):
+            if getattr(asking, flag):
+                raise InputError(f"--{flag.replace('_', '-')} has no use in --mode plan, where no tool runs.")
+        return (NativeHarness if asking.style == "native" else JsonHarness)(suite, asking, caller.model)
+
+    def read_attempt(
+        self, suite: Suite, task: Task, trial: int, transcript: Transcript, style: str
+    ) -> Attempt:
+        replies = [exchange.reply for exchange in transcript.exchanges]
+        parsed = native.read_calls(replies, suite) if style == "native" else read_plan(replies[-1])
+        return Attempt(task.id, parsed.outcome, trial, parsed.value, (), transcript.exchanges, parsed.detail)
+
+    def read_predictions(self, path: Path, suite: Suite) -> list[Attempt]:
+        return read_predictions(path, suite)
+
+    def write_predictions(self, path: Path, suite: Suite, attempts: Sequence[Attempt]) -> None:
+        write_predictions(path, suite, attempts)
+
+    def score(
+        self,
+        suite: Suite,
+        attempts: Sequence[Attempt],
+        protocol: Protocol,
+        style: str | None,
+        bertscore: bool,
+    ) -> Scoring:
+        tallies = scoring.tally_plans(suite, attempts, protocol, style != "native", bertscore)
+        metrics = (*scoring.ROUGE, *([scoring.BERTSCORE] if bertscore else []), *scoring.PLAN_METRICS)
+        groups = {task.id: scoring.groups_of(task) for task in suite.tasks}
+        return Scoring(scoring.VERSION, metrics, "node_f1", tallies, groups)
+
+
+class JsonHarness(Harness):
+    def __init__(self, suite: Suite, asking: Asking, model: Model) -> None:
+        template = read_template(asking.prompt, bool(asking.demonstrations)) if asking.prompt else None
+        wording = (asking.demonstrations, template, asking.preset == "paper", model.any_schema)
+        self._prompt = PlanPrompt(suite, *wording)
+        self.signature = {"prompt": digest(PlanPrompt(_stand_in(suite), *wording).request(_STAND_IN_TASK))}
+        if isinstance(model, Baseline):
+            plans = {task.id: task.plan if model.id == "gold" else Plan() for task in suite.tasks}
+            model.answer = lambda request: _as_json(plans[_task_of(request)])
+
+    def likely_exchanges(self, task: Task) -> list[tuple[Request, Reply]]:
+        return [(self._prompt.request(task), _as_json(task.plan))]
+
+    async def perform(self, task: Task, conversation: "Conversation") -> str:
+        return _line(task, read_plan(await conversation.ask(self._prompt.request(task))))
+
+
+class NativeHarness(Harness):
+    def __init__(self, suite: Suite, asking: Asking, model: Model) -> None:
+        if asking.prompt or asking.preset:
+            raise InputError(f"--{'prompt' if asking.prompt else 'preset'} is for --style json.")
+        if model.reads_brief and not isinstance(model, Baseline):
+            raise InputError("A python: planner returns its whole plan, so it runs in --style json.")
+        self._suite, self._prompt = suite, native.NativePrompt(suite, asking.demonstrations)
+        stand_in = native.NativePrompt(_stand_in(suite), asking.demonstrations)
+        self.signature = {"prompt": digest(stand_in.request(_STAND_IN_TASK))}
+        if isinstance(model, Baseline):
+            plans = {task.id: task.plan if model.id == "gold" else Plan() for task in suite.tasks}
+            model.answer = lambda request: self._replies(plans[_task_of(request)])[
+                sum(message.role == "assistant" for message in request.messages)
+            ]
+
+    def likely_exchanges(self, task: Task) -> list[tuple[Request, Reply]]:
+        replies = self._replies(task.plan)
+        return [(self._prompt.request(task, replies[:turn]), reply) for turn, reply in enumerate(replies)]
+
+    async def perform(self, task: Task, conversation: "Conversation") -> str:
+        replies: list[Reply] = []
+        while not replies or native.goes_on(replies):
+            replies.append(await conversation.ask(self._prompt.request(task, replies)))
+        return _line(task, native.read_calls(replies, self._suite))
+
+    def _replies(self, plan: Plan) -> list[Reply]:
+        return [*(Reply(calls=turn) for turn in native.gold_turns(plan, self._suite)), Reply("Done.")]
+
+
+_STAND_IN_TASK = Task("", "")
+
+
+def _stand_in(suite: Suite) -> Suite:
+    """The suite with a fixed catalogue, so that a prompt's hash changes with its wording alone."""
+    tool = Tool("tool", "Does it.", (Parameter("name", description="What."),), ("text",), ("text",))
+    return replace(
+        suite, tools=(tool, replace(tool, input_types=(), output_types=())), tasks=(_STAND_IN_TASK,)
+    )
+
+
+def _task_of(request: Request) -> str:
+    return request.brief.task if request.brief else ""
+
+
+def _as_json(plan: Plan) -> Reply:
+    return Reply(json.dumps(plan.written or plan_json(plan), ensure_ascii=False))
+
+
+def _line(task: Task, parsed: Parsed) -> str:
+    result = ", ".join(node.tool for node in parsed.value.nodes) if parsed.value else parsed.outcome
+    return f"{task.request[:60]}{'…' * (len(task.request) > 60)} → {result or 'no tool'}"

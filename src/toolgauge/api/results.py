@@ -1,0 +1,113 @@
+"""What `run` and `score` give back, and the steps from answers to it that they share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from toolgauge.analysis.summary import Result, summarise
+from toolgauge.api.scoring import Answers, ScoreOptions, load_scorecards
+from toolgauge.core.errors import RunStopped
+from toolgauge.core.scores import Scorecard
+from toolgauge.core.suite import Suite
+
+if TYPE_CHECKING:
+    from toolgauge.analysis.gates import GateResult
+    from toolgauge.analysis.sequential import Decision
+    from toolgauge.api.estimate import Estimate
+    from toolgauge.api.gates import Floors
+
+
+class Results(list[Result]):
+    """A Result for each model, in order, with what belongs to them all."""
+
+    folder: Path | None = None
+    """Where a run's replies are stored."""
+    report: Path | None = None
+    gates: "tuple[GateResult, ...]" = ()
+    decision: "Decision | None" = None
+    estimates: "tuple[Estimate, ...]" = ()
+    """All that a dry run gives."""
+
+
+class Incomplete(RunStopped):
+    """Some tasks have no reply yet. In `results` they count as failed, so those scores are too low."""
+
+    def __init__(self, message: str, results: Results) -> None:
+        super().__init__(message)
+        self.results = results
+
+
+class Verdicts:
+    """The gates and exports that the user asked for. They are checked before anything is paid for."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        options: ScoreOptions,
+        fail_under: "Floors",
+        no_worse_than: Path | str | None,
+        metric: str | None,
+        margin: float | None,
+        export: Path | str | Iterable[Path | str],
+    ) -> None:
+        self.options = options
+        self._exports = [Path(path) for path in ([export] if isinstance(export, Path | str) else export)]
+        self._gates = None
+        if fail_under or no_worse_than or metric or margin is not None:
+            from toolgauge.api.gates import parse_gates
+
+            baselines = load_scorecards(suite, no_worse_than, options) if no_worse_than else ()
+            self._gates = parse_gates(fail_under, baselines, metric, margin)
+        for path in self._exports:
+            from toolgauge.reporting.exports import check_export
+
+            check_export(path)
+
+    def check(self, answers: Iterable[Answers]) -> None:
+        if self._gates:
+            from toolgauge.api.gates import check_gates
+
+            check_gates(self.scorecards(answers), self._gates)
+
+    def scorecards(self, answers: Iterable[Answers]) -> list[Scorecard]:
+        return [each.scorecard(self.options.protocol, self.options.bertscore) for each in answers]
+
+    def results(
+        self, answers: Sequence[Answers], decision: "Decision | None" = None, report: Path | None = None
+    ) -> Results:
+        cards = self.scorecards(answers)
+        strict = [each.scorecard() for each in answers] if self.options.protocol == "paper" else []
+        results = Results(summarise(card, strict[n] if strict else None) for n, card in enumerate(cards))
+        results.decision, results.report = decision, report
+        if self._gates:
+            from toolgauge.api.gates import judge
+
+            results.gates = judge(cards, self._gates)
+        for index, result in enumerate(results):
+            own = tuple(gate for gate in results.gates if gate.model == result.model)
+            results[index] = replace(result, gates=own, decision=decision)
+        if report:
+            from toolgauge.reporting.html import write_report
+
+            write_report(
+                report, cards, strict=strict, gates=results.gates, decision=decision, results=results
+            )
+        for path in self._exports:
+            from toolgauge.reporting.exports import write_export
+
+            write_export(path, cards, gates=results.gates, decision=decision)
+        return results
+
+
+def unanswered(results: Results) -> str | None:
+    """Says how many tasks of a run still lack a reply, if any do."""
+    failed, unasked = (
+        sum(result.outcomes.get(kind, 0) for result in results) for kind in ("error", "missing")
+    )
+    total = sum(sum(result.outcomes.values()) for result in results)
+    parts = [f"{failed:,} ended in a service's error"] * bool(failed) + [
+        f"{unasked:,} were not asked"
+    ] * bool(unasked)
+    return f"the run is incomplete: of {total:,} attempts, {' and '.join(parts)}" if parts else None

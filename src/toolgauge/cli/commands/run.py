@@ -1,0 +1,96 @@
+"""`toolgauge run`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from toolgauge.cli.flag_groups import flag_groups
+from toolgauge.cli.model_flags import MODEL_HELP, model_flags
+from toolgauge.cli.scores import show
+from toolgauge.cli.task_flags import ByTool, Json, Mode, SuiteName, scoring_flags, selection_flags
+
+
+def _asking_flags(
+    mode: Mode = None,
+    style: Annotated[
+        str | None,
+        typer.Option(
+            metavar="json|native|react", help="How calls are written. Default: json for plans, else react."
+        ),
+    ] = None,
+    shots: Annotated[
+        int, typer.Option(metavar="K", help="Demonstrations, chosen by seed and never scored.")
+    ] = 0,
+    trials: Annotated[
+        int, typer.Option(metavar="K", help="Ask each task K times, for the mean and pass^K.")
+    ] = 1,
+    prompt: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A template with {tools}, {format}, {examples} and {request}."),
+    ] = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(metavar="paper", help="TaskBench's sampling and message order, unconstrained."),
+    ] = None,
+    tools: Annotated[
+        str | None,
+        typer.Option("--tools", metavar="TOOLS", help="Show the model this catalogue, not the suite's."),
+    ] = None,
+    see_images: Annotated[
+        bool, typer.Option("--see-images", help="Also show the pictures to the model.")
+    ] = False,
+    recorded_tools: Annotated[
+        bool,
+        typer.Option(
+            "--recorded-tools", help="Answer a call that matches the gold's with the gold's result."
+        ),
+    ] = False,
+    unsafe_no_sandbox: Annotated[
+        bool,
+        typer.Option("--unsafe-no-sandbox", help="Run the model's code with your rights and no sandbox."),
+    ] = False,
+    world: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Execute calls on the MCP server that this file starts."),
+    ] = None,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop once one model wins, or the gap is under --margin.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show one prompt and the estimated total, and send nothing.")
+    ] = False,
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+@flag_groups(asking=_asking_flags, selection=selection_flags, calling=model_flags, scoring=scoring_flags)
+def command(
+    suite: SuiteName,
+    *,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help=f"{MODEL_HELP} Also baseline:gold and baseline:nothing. Repeatable. Default: a small local model.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder; name it again to resume. Default: in runs/."),
+    ] = None,
+    by_tool: ByTool = False,
+    json: Json = False,
+    asking: dict[str, Any],
+    selection: dict[str, Any],
+    calling: dict[str, Any],
+    scoring: dict[str, Any],
+) -> None:
+    """Run models on a suite, store their replies, and score them."""
+    from toolgauge.api.run import run
+    from toolgauge.models.registry import DEFAULT_MODEL
+
+    options = {"out": out, **asking, **selection, **calling, **scoring}
+    show(lambda: run(suite, model or DEFAULT_MODEL, **options), json, by_tool)

@@ -1,0 +1,53 @@
+"""The flags that say how models are called, for every command that asks one."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+MODEL_HELP = (
+    "openai:ID, anthropic:ID, local:HUB_ID_OR_FOLDER, python:MODULE:CALLABLE, or a name in --settings."
+)
+
+
+def model_flags(
+    base_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="The server's address, such as http://localhost:8000/v1."),
+    ] = None,
+    settings: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A TOML file of settings for each model, and for tools."),
+    ] = None,
+    temperature: Annotated[float | None, typer.Option(metavar="T", help="Sampling temperature.")] = None,
+    top_p: Annotated[float | None, typer.Option(metavar="P", help="Nucleus sampling.")] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(metavar="N", help="The longest reply, with its reasoning.")
+    ] = None,
+    constrained: Annotated[
+        bool | None,
+        typer.Option(
+            "--constrained/--unconstrained",
+            help="Hold replies to their schema (structured output). Default: on for local:, off for services.",
+            show_default=False,
+        ),
+    ] = None,
+    concurrency: Annotated[
+        int | None, typer.Option(metavar="N", help="The most requests at once. Default: 8 for a service.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For one request. Default: 600.")
+    ] = None,
+    retries: Annotated[int | None, typer.Option(metavar="N", help="For one request. Default: 12.")] = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Neither use nor keep replies across runs.")
+    ] = False,
+    max_cost: Annotated[
+        float | None,
+        typer.Option(metavar="USD", help="Stop, resumably, at this cost. Needs prices in --settings."),
+    ] = None,
+) -> dict[str, Any]:
+    """The keyword arguments of `ModelOptions`."""
+    given = dict(locals())
+    given["cache"] = not given.pop("no_cache")
+    return {name: value for name, value in given.items() if value is not None}

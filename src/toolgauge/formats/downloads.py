@@ -1,0 +1,161 @@
+"""Fetches the public suites into the user's data folder. A folder appears whole and checked, or not at all."""
+
+import hashlib
+import io
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from toolgauge.core.errors import InputError, log
+from toolgauge.formats.files import MAX_FILE_BYTES, data_folder
+
+MAX_UNPACKED_BYTES, MAX_ARCHIVE_FILES = 4 << 30, 100_000
+MIRROR_VARIABLE = "TOOLGAUGE_MIRROR"
+
+
+class Dataset(NamedTuple):
+    """`checksum` is that of `checked`: a git blob id for TaskBench, a SHA-256 for GTA."""
+
+    title: str
+    host: str
+    path: str
+    checked: str
+    checksum: str
+
+
+def _taskbench(domain: str, release: str, commit: str, blob: str) -> Dataset:
+    path = f"microsoft/JARVIS/{commit}/taskbench/data_{domain}"
+    return Dataset(
+        f"TaskBench, {release} (MIT)", "https://raw.githubusercontent.com", path, "data.json", blob
+    )
+
+
+_PAPER = ("the paper's release", "b46ac5540c3d5e3c4fd5627a9546f0c3d2940b19")
+_LATER = ("September 2024", "ddeda8faadb153488e6b7fa9822e330b503631f5")
+DATASETS = {
+    "taskbench/huggingface": _taskbench("huggingface", *_PAPER, "45a445d756c7437c52636fae6d5f8718f44c6505"),
+    "taskbench/multimedia": _taskbench("multimedia", *_PAPER, "d02f5738e7caf5879523980a7b0881b9b1d175c5"),
+    "taskbench/dailylifeapis": _taskbench(
+        "dailylifeapis", *_PAPER, "84a4471f471648736c3d16ccb83f668ffb3404e7"
+    ),
+    "taskbench/huggingface-2024": _taskbench(
+        "huggingface", *_LATER, "4c545595480bf029328ef7453ce114f78a6539ff"
+    ),
+    "taskbench/multimedia-2024": _taskbench(
+        "multimedia", *_LATER, "9d6f07d1ba0f7f09ee8180fd05ee95cf42661a47"
+    ),
+    "taskbench/dailylifeapis-2024": _taskbench(
+        "dailylifeapis", *_LATER, "ea5e70584a144d1ff7a9a246805bab7c7fe0f511"
+    ),
+    "gta": Dataset(
+        "GTA (Apache-2.0; many images belong to third parties)",
+        "https://github.com",
+        "open-compass/GTA/releases/download/v0.1.0/gta_dataset.zip",
+        "dataset.json",
+        "a6ee050d7ba99d9777a2005fac9654eb8c88f890989b54f89b5bc2134287998e",
+    ),
+}
+
+
+def dataset_folder(name: str) -> Path:
+    return data_folder() / name
+
+
+def is_intact(name: str, folder: Path) -> bool:
+    dataset = DATASETS[name]
+    file = folder / dataset.checked
+    return file.is_file() and _checksum(file.read_bytes(), dataset) == dataset.checksum
+
+
+def download(name: str, draft: Path, mirror: str | None, verify: bool) -> Path:
+    """Fetch a suite into the empty folder `draft`, and give the folder within it that holds the suite."""
+    dataset = DATASETS[name]
+    url = f"{(mirror or os.environ.get(MIRROR_VARIABLE) or dataset.host).rstrip('/')}/{dataset.path}"
+    if url.endswith(".zip"):
+        folder = _unzipped(_fetch(url), draft, dataset.checked)
+    else:
+        folder = draft
+        for file in (dataset.checked, "tool_desc.json", "graph_desc.json", "alignment_ids.json"):
+            if content := _fetch(f"{url}/{file}", optional=file.startswith(("graph", "alignment"))):
+                (draft / file).write_bytes(content)
+    if not is_intact(name, folder):
+        problem = f"The {dataset.checked} of {name} does not have the expected checksum {dataset.checksum}"
+        if verify:
+            raise InputError(
+                f"{problem}, so nothing was kept. Try another --mirror, or accept it with --no-verify."
+            )
+        log.warning(f"{problem}. Scores on it may not be comparable with published ones.")
+    return folder
+
+
+def draft_folder() -> tempfile.TemporaryDirectory[str]:
+    """Beside the suites, so that moving it into place is one rename."""
+    data_folder().mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix=".download-", dir=data_folder())
+
+
+def install(source: Path, name: str, scrap: Path) -> None:
+    target = dataset_folder(name)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.exists():
+        # Files that the user added, such as predictions, are theirs.
+        for entry in target.iterdir():
+            if not (source / entry.name).exists():
+                (shutil.copytree if entry.is_dir() else shutil.copy2)(entry, source / entry.name)
+        target.rename(scrap)
+    source.rename(target)
+
+
+def _checksum(content: bytes, dataset: Dataset) -> str:
+    if len(dataset.checksum) == 40:
+        return hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    return hashlib.sha256(content).hexdigest()
+
+
+def _fetch(url: str, optional: bool = False) -> bytes:
+    import http.client
+    import urllib.error
+    import urllib.request
+
+    if not url.startswith(("http://", "https://", "file://")):
+        raise InputError("A mirror's address must start with https://, http:// or file://.")
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            content: bytes = response.read(MAX_FILE_BYTES + 1)
+            promised = int(response.headers.get("content-length") or 0)
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        reason = getattr(error, "reason", error)
+        if optional and (getattr(error, "code", None) == 404 or isinstance(reason, FileNotFoundError)):
+            return b""
+        raise InputError(
+            f"{url} cannot be downloaded ({reason}). To use a mirror, give --mirror or set {MIRROR_VARIABLE}."
+        ) from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{url} is larger than the limit of {MAX_FILE_BYTES >> 20:,} MiB.")
+    if len(content) < promised:
+        raise InputError(f"{url} was cut off after {len(content):,} of {promised:,} bytes. Try again.")
+    return content
+
+
+def _unzipped(content: bytes, draft: Path, marker: str) -> Path:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            members = archive.infolist()
+            if len(members) > MAX_ARCHIVE_FILES or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
+                raise InputError(
+                    f"The archive is over the limit of {MAX_ARCHIVE_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB."
+                )
+            for path in (PurePosixPath(member.filename.replace("\\", "/")) for member in members):
+                if path.is_absolute() or ".." in path.parts:
+                    raise InputError(f"The archive names a file outside its own folder: {path}.")
+            archive.extractall(draft)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"The download is not a usable zip archive ({error}).") from None
+    found = sorted(draft.rglob(marker), key=lambda path: len(path.parts))
+    if not found:
+        raise InputError(f"The archive holds no {marker}.")
+    return found[0].parent

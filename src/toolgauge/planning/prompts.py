@@ -1,0 +1,131 @@
+"""The request for a plan as JSON. The task comes last, so that everything before it can be cached."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from toolgauge.core.chat import Brief, Message, Request
+from toolgauge.core.errors import InputError, log
+from toolgauge.core.plan import Plan, plain_value
+from toolgauge.core.suite import Suite, Task
+from toolgauge.formats.files import read_text
+from toolgauge.formats.plans import plan_json
+from toolgauge.planning.catalogue_text import catalogue_text
+from toolgauge.planning.schema import plan_schema
+
+_ROLE = "You plan how to carry out a user's request with tools. These are all the tools that there are:"
+_GOAL = (
+    "Work out which of these tools the request needs. Use one tool call for each thing that it asks for, and "
+    "no other. Write each tool's name exactly as it is listed. Take values from the request. Answer with one "
+    "JSON object and nothing else, in this form:"
+)
+_STEPS = '{"task_steps": ["one short sentence for each call"], '
+_LINKS = '"task_links": [{"source": "tool that runs first", "target": "tool that needs it"}]}'
+_ORDER = "task_links has a pair for each call that must wait for another, and is empty if none does."
+_FORMS = {
+    "resource": (
+        _STEPS + '"task_nodes": [{"task": "tool name", "arguments": ["one value for each input"]}]}\n'
+        'An argument is a text, a file name, or "<node-j>", which stands for the output of call j. Calls '
+        'count from 0, so "<node-0>" is the output of the first call.'
+    ),
+    "temporal": (
+        _STEPS
+        + '"task_nodes": [{"task": "tool name", "arguments": [{"name": "parameter", "value": "its value"}]}], '
+        f"{_LINKS}\n{_ORDER}"
+    ),
+    "schema": (
+        _STEPS + '"task_nodes": [{"task": "tool name", "arguments": {"parameter": "its value"}}], '
+        f'{_LINKS}\nWhere a value comes from the output of call j, write "<node-j>", or a part of it such as '
+        f'"<node-0>.results[0].id". Calls count from 0. Leave out optional parameters that are not needed. {_ORDER}'
+    ),
+}
+_ONE_MESSAGE = f"{_ROLE}\n{{tools}}\n\n{{format}}\n\n{{examples}}Request: {{request}}\nPlan:"
+_PLACEHOLDER = re.compile(
+    r"\{\{\s*(tools|format|examples|request)\s*\}\}|\{(tools|format|examples|request)\}"
+)
+
+
+def read_template(path: Path, has_demonstrations: bool) -> str:
+    template = read_text(path, limit=1 << 20)
+    used = {match[1] or match[2] for match in _PLACEHOLDER.finditer(template)}
+    if "request" not in used:
+        raise InputError(f"{path} has no {{request}}, so the model would never see its task.")
+    if has_demonstrations and "examples" not in used:
+        raise InputError(f"{path} has no {{examples}}, so --shots would have no effect.")
+    if "tools" not in used:
+        log.warning(
+            f"{path} has no {{tools}}, so the model sees only the tools that the template itself names."
+        )
+    return template
+
+
+class PlanPrompt:
+    """A system message, the demonstrations as turns, and the request; or all in one message from a template."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        demonstrations: Sequence[Task] = (),
+        template: str | None = None,
+        one_message: bool = False,
+        exact_schema: bool = True,
+    ) -> None:
+        self._suite = suite
+        self._schema = plan_schema(suite, exact_schema)
+        self._template = template or (_ONE_MESSAGE if one_message else None)
+        shown = [(task.request, plan_text(task.plan, suite)) for task in demonstrations]
+        self._parts = {
+            "tools": catalogue_text(suite.tools),
+            "format": f"{_GOAL}\n{_FORMS[suite.kind]}{context_text(suite)}",
+            "examples": "".join(f"Request: {request}\nPlan: {plan}\n\n" for request, plan in shown),
+        }
+        system = f"{_ROLE}\n{self._parts['tools']}\n\n{self._parts['format']}"
+        self._opening = [Message("system", system, shared=len(system))]
+        for number, (request, plan) in enumerate(shown, 1):
+            shared = len(plan) if number == len(shown) else 0
+            self._opening += [Message("user", request), Message("assistant", plan, shared=shared)]
+
+    def request(self, task: Task) -> Request:
+        if self._template is None:
+            messages = (*self._opening, Message("user", task.request))
+        else:
+            messages = (self._filled(self._template, task.request),)
+        return Request(messages, schema=self._schema, brief=brief_of(self._suite, task))
+
+    def _filled(self, template: str, request: str) -> Message:
+        """In one pass, so that a placeholder inside a request or a description stays text."""
+        parts = self._parts | {"request": request}
+        first = next(m for m in _PLACEHOLDER.finditer(template) if "request" in m.groups()).start()
+        start, rest = (
+            _PLACEHOLDER.sub(lambda m: parts[m[1] or m[2]], text)
+            for text in (template[:first], template[first:])
+        )
+        return Message("user", start + rest, shared=len(start))
+
+
+def brief_of(suite: Suite, task: Task) -> Brief:
+    return Brief(task.id, task.request, suite.tools, context=suite.rules.context)
+
+
+def context_text(suite: Suite) -> str:
+    context = suite.rules.context
+    return (
+        f"\nThese values hold for every request: {json.dumps(context, ensure_ascii=False)}" if context else ""
+    )
+
+
+def plan_text(plan: Plan, suite: Suite) -> str:
+    """A plan in the form that the prompt asks for."""
+    document: dict[str, Any] = plan_json(plan)
+    for node, entry in zip(plan.nodes, document["task_nodes"], strict=True):
+        if suite.kind == "resource":
+            entry["arguments"] = [plain_value(argument.value) for argument in node.arguments]
+        elif suite.kind == "schema":
+            entry["arguments"] = {
+                argument.name or "": plain_value(argument.value) for argument in node.arguments
+            }
+    if suite.kind == "resource":
+        del document["task_links"]
+    return json.dumps(document, ensure_ascii=False)
