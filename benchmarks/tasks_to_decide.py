@@ -81,8 +81,7 @@ def main() -> int:
         "one wrong tool, and both sides lose 5 points more": (swapped, 0.05),
     }
     print(f"{len(card.attempts)} tasks, node F1 {100 * sound.score():.1f}, {options.repeats} repeats")
-    print(
-        "| Damage | Gap | Median tasks | 90th percentile | Winner | Wrong winner | Within margin | Undecided |"
+print("| Damage | Gap | Median tasks | 90th percentile | Winner | Wrong winner | In margin | Undecided |"
     )
     print("|---" * 8 + "|")
     met = True
@@ -96,9 +95,8 @@ def main() -> int:
                 ends.count(end) / len(ends) for end in ("winner", "wrong", "within_margin", "undecided")
             )
             median, late = np.percentile(used, (50, 90))
-            print(
-                f"| {kind} | {100 * gap:.0f} | {median:.0f} | {late:.0f} | {' | '.join(f'{s:.1%}' for s in shares)} |"
-            )
+            rates = " | ".join(f"{share:.1%}" for share in shares)
+            print(f"| {kind} | {100 * gap:.0f} | {median:.0f} | {late:.0f} | {rates} |")
             met &= gap < max(GAPS) or median < TARGET
     return 0 if met else 1
 

@@ -64,12 +64,11 @@ def test_errors_neither_pass_nor_fail_a_gate():
     assert overall(judge([broken], parse_gates((), [broken]))) == "undecided"
 
 
-def test_a_row_that_a_file_lacks_is_wrong_but_an_unfinished_task_is_open(tmp_path):
-    (tmp_path / "a.json").touch()
+def test_a_row_that_a_file_lacks_is_wrong_but_an_unfinished_task_is_open():
     half = [1] * 50 + ["missing"] * 50
-    assert floor(half, "node_f1=0.8", source=tmp_path / "a.json").status == "fail"
-    assert floor(half, "node_f1=0.8", source=tmp_path / "a.json", protocol="paper").status == "undecided"
-    assert floor(half, "node_f1=0.8", source=tmp_path).status == "undecided"
+    assert floor(half, "node_f1=0.8", signature={}).status == "fail"
+    assert floor(half, "node_f1=0.8", signature={}, protocol="paper").status == "undecided"
+    assert floor(half, "node_f1=0.8").status == "undecided"
 
 
 def test_a_baselines_errors_do_not_lower_the_bar():

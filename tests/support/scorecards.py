@@ -32,7 +32,13 @@ def scorecard(model, scores, *, tools=TOOLS, suite="demo", request="Do it.", tri
     defaults = {
         "suite": Suite(suite, "resource", tools, tasks),
         "mode": "plan",
-        "signature": {"metrics": "1", "tasks": "same", "model": model, "tools": str(hash(repr(tools)))},
+        "signature": {
+            "metrics": "1",
+            "tasks": "same",
+            "style": "json",
+            "model": model,
+            "tools": str(hash(repr(tools))),
+        },
         "metrics": ("node_f1", "ned", "edge_f1"),
         "primary": "node_f1",
         "groups": {task.id: ("type=single",) for task in tasks},

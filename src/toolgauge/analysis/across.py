@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from toolgauge.analysis.pairing import UNANSWERED, choose_metric, direction
 from toolgauge.analysis.summary import Result, summarise
 from toolgauge.analysis.wording import count, listing
 from toolgauge.core.scores import Scorecard
+from toolgauge.core.suite import Suite
 from toolgauge.stats.bootstrap import RESAMPLES
 from toolgauge.stats.paired import ALPHA
 
@@ -79,13 +81,19 @@ def score_table(cards: Sequence[Scorecard], metrics: Sequence[str] = ()) -> Scor
 
 
 def _by_suite(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
-    """The scorecards under their suite's name, with the mode where a suite has several."""
+    """The scorecards under their suite's name, with the mode for an agent suite. A path gives only its end."""
+    titles = {card.suite.name: _short_name(card.suite) for card in cards}
+    if len(set(titles.values())) < len(titles):
+        titles = {name: name for name in titles}
     suites = defaultdict(list)
     for card in cards:
-        suites[card.suite.name if card.mode == "plan" else f"{card.suite.name}, {card.mode} mode"].append(
-            card
-        )
+        suites[titles[card.suite.name] + ("" if card.mode == "plan" else f", {card.mode} mode")].append(card)
     return suites
+
+
+def _short_name(suite: Suite) -> str:
+    is_path = suite.root is not None and Path(suite.name).expanduser().resolve() == suite.root.resolve()
+    return Path(suite.name).resolve().name if is_path else suite.name
 
 
 def _column(

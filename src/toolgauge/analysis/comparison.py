@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from toolgauge.analysis.changes import Change, changes_from_first
 from toolgauge.analysis.gates import GateResult
 from toolgauge.analysis.human import RankAgreement
-from toolgauge.analysis.pairing import Lineup, choose_metric, direction, line_up, same_system
+from toolgauge.analysis.pairing import Lineup, choose_metric, direction, is_run, line_up, same_system
 from toolgauge.analysis.wording import caveats, count, coverage, listing, p_clause, points
 from toolgauge.core.scores import Protocol, Scorecard
 from toolgauge.stats.paired import ALPHA, holm, paired_differences, resamples_for
@@ -55,7 +55,10 @@ class Flips(Struct, frozen=True):
 
 
 class Comparison(Struct, frozen=True):
-    """`models` are distinct labels, in the order given. `metric` is what the ranking and verdict rest on."""
+    """`models` are distinct labels, in the order given. `metric` is what the ranking and verdict rest on.
+
+    `incomplete` names the models whose runs have yet to be resumed.
+    """
 
     suite: str
     protocol: Protocol
@@ -65,6 +68,7 @@ class Comparison(Struct, frozen=True):
     verdict: str
     winner: str | None
     notes: tuple[str, ...]
+    incomplete: tuple[str, ...]
     ranking: tuple[Standing, ...]
     pairs: tuple[Pair, ...]
     flips: tuple[Flips, ...]
@@ -93,6 +97,11 @@ def compare_cards(cards: Sequence[Scorecard], metric: str | None = None) -> Comp
         verdict=_verdict(ranking, deciding, metric, coverage(whole)),
         winner=leader.model if won else None,
         notes=(*caveats(whole), *_selection_notes(cards)),
+        incomplete=tuple(
+            label
+            for label, card, row in zip(whole.labels, cards, whole.unanswered, strict=True)
+            if is_run(card) and row.any()
+        ),
         ranking=ranking,
         pairs=pairs,
         flips=tuple(_flips(cards, lineup, metric)),

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct, structs
 
 from toolgauge.analysis.changes import ToolChange, catalogue_changes
-from toolgauge.analysis.pairing import Lineup, Mask, choose_metric, direction, is_file, line_up, same_system
+from toolgauge.analysis.pairing import Lineup, Mask, choose_metric, direction, is_run, line_up, same_system
 from toolgauge.analysis.wording import caveats, count, points
 from toolgauge.core.scores import Scorecard
 from toolgauge.stats.bounds import Limits, one_sided_limits
@@ -97,7 +97,7 @@ def baseline_gates(
 
 def _open_tasks(card: Scorecard, lineup: Lineup) -> Mask:
     """The tasks that could still go either way. Under `strict`, a row that a file lacks is wrong."""
-    return np.asarray(lineup.unanswered[0] & lineup.dropped[0] if is_file(card) else lineup.unanswered[0])
+    return np.asarray(lineup.unanswered[0] if is_run(card) else lineup.unanswered[0] & lineup.dropped[0])
 
 
 def _tool_gate(

@@ -119,14 +119,14 @@ def require_comparable(a: Scorecard, b: Scorecard, labels: tuple[str, str]) -> N
 def same_system(a: Scorecard, b: Scorecard, counts: Sequence[Counts]) -> bool:
     """Whether nothing tells two runs apart: neither their settings nor any task's counts."""
     incidental = {"selection", "until"}
-    if is_file(a) and is_file(b) and _answers(a) == _answers(b):
+    if not is_run(a) and not is_run(b) and _answers(a) == _answers(b):
         incidental.add("model")  # It is only the file's name.
     return differences(a.signature, b.signature).keys() <= incidental and all(map(np.array_equal, *counts))
 
 
-def is_file(card: Scorecard) -> bool:
-    """Whether it comes from a predictions file, which unlike a run cannot be resumed."""
-    return card.source is not None and card.source.is_file()
+def is_run(card: Scorecard) -> bool:
+    """Whether toolgauge asked the model itself. Unlike another harness's file, a run can be resumed."""
+    return "style" in card.signature
 
 
 def _answers(card: Scorecard) -> dict[str, object]:

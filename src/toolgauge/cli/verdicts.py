@@ -40,15 +40,15 @@ Export = Annotated[
 _COLOURS = {"pass": "green", "fail": "red", "undecided": "yellow"}
 
 
-def print_gates(gates: Sequence["GateResult"], json: bool = False) -> None:
-    """With `json`, stdout is taken, and the sentences go to stderr for the log."""
+def print_gates(gates: Sequence["GateResult"], json: bool = False, said: Sequence[str] = ()) -> None:
+    """With `json`, stdout is taken, and the sentences go to stderr. Caveats in `said` are not repeated."""
     show = note if json else say
     for gate in gates:
         show(
             f"{gate.label.upper()}  {gate.model}: {gate.name}", _COLOURS[gate.status] if gate.binding else ""
         )
         show(f"  {gate.sentence}")
-    for caveat in dict.fromkeys(caveat for gate in gates for caveat in gate.notes):
+    for caveat in dict.fromkeys(caveat for gate in gates for caveat in gate.notes if caveat not in said):
         show(caveat, "yellow")
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from toolgauge.cli.flag_groups import flag_groups
-from toolgauge.cli.output import print_json, print_table, say
+from toolgauge.cli.output import note, print_json, print_table, say
 from toolgauge.cli.task_flags import Json, Mode, SuiteName, scoring_flags, selection_flags
 from toolgauge.cli.verdicts import exit_status, print_gates
+from toolgauge.core.errors import RunStopped, some
 
 if TYPE_CHECKING:
     from toolgauge.analysis.comparison import Comparison
@@ -44,9 +45,13 @@ def command(
     )
     if json:
         print_json(msgspec.to_builtins(comparison))
+        for caveat in comparison.notes:
+            note(caveat, "yellow")
     else:
         _print(comparison)
-    print_gates(comparison.gates, json)
+    print_gates(comparison.gates, json, said=comparison.notes)
+    if comparison.incomplete:
+        raise RunStopped(f"resume the incomplete run of {some(comparison.incomplete)} with its own command.")
     raise typer.Exit(exit_status(comparison.gates))
 
 

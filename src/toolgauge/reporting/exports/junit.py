@@ -27,6 +27,9 @@ def junit_text(findings: Findings) -> str:
         )
         if findings.gates:
             suite.extend(_gate_case(gate, name) for gate in findings.gates if gate.model == label)
+            if label in findings.comparison.incomplete:
+                suite.append(case := _case("every task has a reply", name))
+                _child(case, "error", message="The run is incomplete. Resume it.", type="incomplete")
         else:
             suite.extend(_task_cases(card, name))
     for group in (root, *root):

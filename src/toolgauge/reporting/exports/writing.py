@@ -55,10 +55,11 @@ def write_export(
     comparison: Comparison | None = None,
     gates: Sequence[GateResult] = (),
     decision: Decision | None = None,
+    metric: str | None = None,
 ) -> None:
-    """Write one suite's results. Pass the `comparison` of `cards` if there is one, to save the work."""
+    """Write one suite's results. Without a `comparison` of `cards`, one is made on `metric`."""
     check_export(path)
-    comparison = comparison or compare_cards(cards, decision.metric if decision else None)
+    comparison = comparison or compare_cards(cards, decision.metric if decision else metric)
     findings = Findings(tuple(cards), comparison, tuple(gates), decision)
     write_atomically(path, EXPORT_FORMATS[path.suffix.lower()](findings))
 
