@@ -81,8 +81,7 @@ def main() -> int:
         "one wrong tool, and both sides lose 5 points more": (swapped, 0.05),
     }
     print(f"{len(card.attempts)} tasks, node F1 {100 * sound.score():.1f}, {options.repeats} repeats")
-print("| Damage | Gap | Median tasks | 90th percentile | Winner | Wrong winner | In margin | Undecided |"
-    )
+    print("| Damage | Gap | Median tasks | 90th percentile | Winner | Wrong one | In margin | Undecided |")
     print("|---" * 8 + "|")
     met = True
     for kind, (damaged, both) in kinds.items():

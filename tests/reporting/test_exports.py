@@ -120,7 +120,7 @@ def test_the_table_marks_the_best_and_its_ties_in_each_suite(table):
         {"b": (1, True), "a": (0, False)},
     ]
     assert "one (40 tasks, strict protocol) and two (30 tasks, strict protocol)" in table.method
-    assert table.method.endswith("On one, c lacks a reply to 1 task (†).")
+    assert "On one, a, b and c ran with style=json. On one, c had no reply to 1 task (†)." in table.method
 
 
 def test_the_table_in_each_format(tmp_path, table):

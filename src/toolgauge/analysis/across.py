@@ -1,29 +1,23 @@
 """One table of models across several suites, with a paragraph that says how it was made."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
-from toolgauge import __version__
 from toolgauge.analysis.comparison import Comparison, compare_cards
-from toolgauge.analysis.pairing import UNANSWERED, choose_metric, direction
+from toolgauge.analysis.method import method_paragraph
+from toolgauge.analysis.pairing import choose_metric, direction, unanswered_tasks
 from toolgauge.analysis.summary import Result, summarise
-from toolgauge.analysis.wording import count, listing
 from toolgauge.core.scores import Scorecard
 from toolgauge.core.suite import Suite
-from toolgauge.stats.bootstrap import RESAMPLES
 from toolgauge.stats.paired import ALPHA
 
 HEADLINE_METRICS = {
     "plan": ("node_f1", "edge_f1", "param_name_f1", "param_value_f1"),
     "step": ("inst_acc", "tool_acc", "arg_acc", "summ_acc"),
     "agent": ("ans_acc", "ans_img_acc"),
-}
-_PROTOCOLS = {
-    "strict": "Under the strict protocol every task counts, and a missing or unreadable reply is wrong.",
-    "paper": "The paper protocol follows the benchmark's original scorer.",
 }
 
 
@@ -64,7 +58,8 @@ def score_table(cards: Sequence[Scorecard], metrics: Sequence[str] = ()) -> Scor
     results = {title: [summarise(card) for card in group] for title, group in suites.items()}
     known = list(dict.fromkeys(name for group in results.values() for r in group for name in r.metrics))
     wanted = list(dict.fromkeys(choose_metric(name, cards[0].primary, known) for name in metrics))
-    columns, remarks, models = [], [], []
+    columns: list[Column] = []
+    models: list[str] = []
     for title, group in suites.items():
         comparison = compare_cards(group)
         headline = HEADLINE_METRICS[group[0].mode] if len(suites) == 1 else ()
@@ -76,12 +71,11 @@ def score_table(cards: Sequence[Scorecard], metrics: Sequence[str] = ()) -> Scor
                 break
         columns += found
         models += comparison.models
-        remarks += _remarks(title, group, comparison)
-    return ScoreTable(tuple(dict.fromkeys(models)), tuple(columns), _method(suites, remarks))
+    return ScoreTable(tuple(dict.fromkeys(models)), tuple(columns), method_paragraph(suites))
 
 
 def _by_suite(cards: Sequence[Scorecard]) -> dict[str, list[Scorecard]]:
-    """The scorecards under their suite's name, with the mode for an agent suite. A path gives only its end."""
+    """The scorecards under their suite's short name, with the mode for an agent suite."""
     titles = {card.suite.name: _short_name(card.suite) for card in cards}
     if len(set(titles.values())) < len(titles):
         titles = {name: name for name in titles}
@@ -100,7 +94,7 @@ def _column(
     suite: str, metric: str, cards: list[Scorecard], results: list[Result], comparison: Comparison
 ) -> Column:
     scored = {
-        model: (estimate.value, estimate.low, estimate.high, _incomplete(card))
+        model: (estimate.value, estimate.low, estimate.high, len(unanswered_tasks(card)))
         for model, card, result in zip(comparison.models, cards, results, strict=True)
         if (estimate := result.metrics.get(metric)) and estimate.value is not None
     }
@@ -112,42 +106,3 @@ def _column(
     }
     signatures = {model: result.signature for model, result in zip(comparison.models, results, strict=True)}
     return Column(suite, metric, max(result.tasks for result in results), cells, signatures)
-
-
-def _incomplete(card: Scorecard) -> int:
-    return len({attempt.task for attempt in card.attempts if attempt.outcome in UNANSWERED})
-
-
-def _remarks(suite: str, cards: list[Scorecard], comparison: Comparison) -> Iterator[str]:
-    """What a reader must know about single rows."""
-    for card, model in zip(cards, comparison.models, strict=True):
-        facts = [f"ran {card.trials} trials of each task, which are pooled"] if card.trials > 1 else []
-        if incomplete := _incomplete(card):
-            facts.append(f"lacks a reply to {count(incomplete)} (†)")
-        pairs = zip(card.attempts, card.tallies, strict=True)
-        if dropped := {attempt.task for attempt, tally in pairs if tally.dropped}:
-            facts.append(f"has {count(len(dropped))} left out for an absent or unreadable reply")
-        if "until" in card.signature:
-            facts.append("was stopped once a comparison was decided")
-        if facts:
-            yield f"On {suite}, {model} {listing(facts)}."
-
-
-def _method(suites: dict[str, list[Scorecard]], remarks: list[str]) -> str:
-    sizes = [
-        f"{title} ({count(len(cards[0].suite.tasks))}, {cards[0].protocol} protocol)"
-        for title, cards in suites.items()
-    ]
-    sentences = [
-        f"Models were scored with toolgauge {__version__} on {listing(sizes)}.",
-        *(_PROTOCOLS[protocol] for protocol in dict.fromkeys(cards[0].protocol for cards in suites.values())),
-        "Scores are ratios of counts summed over tasks, times 100.",
-        f"Beside each is its 95% percentile interval from {RESAMPLES:,} bootstrap resamples of the tasks.",
-    ]
-    if any(len(cards) > 1 for cards in suites.values()):
-        sentences.append(
-            "Each column's best score is highlighted, with those that a paired two-sided permutation test "
-            "does not tell apart from it at the 5% level, with Holm's correction over the column's "
-            "pairs of models."
-        )
-    return " ".join([*sentences, *remarks])

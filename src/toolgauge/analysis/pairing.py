@@ -73,7 +73,7 @@ def line_up(cards: Sequence[Scorecard]) -> Lineup:
     counts = tuple(
         _counts(table, card.trials, tasks, metrics) for table, card in zip(tables, cards, strict=True)
     )
-    unanswered = [_mask(tasks, {a.task for a in card.attempts if a.outcome in UNANSWERED}) for card in cards]
+    unanswered = [_mask(tasks, unanswered_tasks(card)) for card in cards]
     dropped = [_mask(tasks, _dropped(card)) for card in cards]
     return Lineup(labels, tasks, metrics, counts, np.array(unanswered), np.array(dropped))
 
@@ -122,6 +122,10 @@ def same_system(a: Scorecard, b: Scorecard, counts: Sequence[Counts]) -> bool:
     if not is_run(a) and not is_run(b) and _answers(a) == _answers(b):
         incidental.add("model")  # It is only the file's name.
     return differences(a.signature, b.signature).keys() <= incidental and all(map(np.array_equal, *counts))
+
+
+def unanswered_tasks(card: Scorecard) -> set[str]:
+    return {attempt.task for attempt in card.attempts if attempt.outcome in UNANSWERED}
 
 
 def is_run(card: Scorecard) -> bool:
