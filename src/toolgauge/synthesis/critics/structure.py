@@ -1,5 +1,6 @@
 """Faults in a plan's graph: its tools, references, links and steps."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -11,6 +12,8 @@ from toolgauge.core.suite import SuiteKind
 from toolgauge.core.tool import ToolNames
 
 Pair = tuple[str, str]
+
+_MISSPELLED = re.compile(r"<node-\d+-[\w-]*>")
 
 
 class Fault(NamedTuple):
@@ -52,13 +55,18 @@ def _loose_ends(plan: Plan) -> Iterator[Fault]:
             if not plan.is_valid(reference, index):
                 meaning = "the node itself" if reference.node == index else "no node"
                 yield Fault("broken_reference", f"{node.tool} takes {reference}, which is {meaning}.")
+        for spelling in dict.fromkeys(_MISSPELLED.findall(_as_written(plan, index))):
+            yield Fault(
+                "broken_reference", f"{node.tool} takes {spelling}, which TaskBench's scorer cannot read."
+            )
     for end in dict.fromkeys(end for link in plan.links for end in link if isinstance(end, str)):
         yield Fault("broken_link", f"A link names {end!r}, which is not a node of the plan.")
 
 
 def _disagreement(plan: Plan, names: ToolNames, kind: SuiteKind) -> Iterator[Fault]:
     """Only in a resource suite does every link carry data. Elsewhere one may just set the order."""
-    declared, implied = _pairs(plan, plan.links, names), _pairs(plan, plan.implied_edges(), names)
+    carried = (edge for edge in plan.implied_edges() if not _only_misspelled(plan, *edge))
+    declared, implied = _pairs(plan, plan.links, names), _pairs(plan, carried, names)
     unsupported = implied - declared
     unused = declared - implied if kind == "resource" else set()
     if declared and implied and (unsupported or unused):
@@ -69,6 +77,17 @@ def _disagreement(plan: Plan, names: ToolNames, kind: SuiteKind) -> Iterator[Fau
         yield Fault("links_without_references", f"No argument carries these links: {some(_arrows(unused))}.")
     elif unsupported and (plan.written is None or "task_links" in plan.written):
         yield Fault("references_without_links", f"No link is declared for {some(_arrows(unsupported))}.")
+
+
+def _as_written(plan: Plan, index: int) -> str:
+    nodes = (plan.written or {}).get("task_nodes", "")
+    return str(nodes[index] if isinstance(nodes, list) and index < len(nodes) else nodes)
+
+
+def _only_misspelled(plan: Plan, source: int, target: int) -> bool:
+    """`<node-1-text>` is forgiven in a model's reply, but is no reference in gold that others score with."""
+    text = _as_written(plan, target)
+    return f"<node-{source}-" in text and f"<node-{source}>" not in text
 
 
 def _pairs(plan: Plan, edges: Iterable[tuple[int | str, int | str]], names: ToolNames) -> set[Pair]:

@@ -1,0 +1,124 @@
+"""`generate`: a suite of tasks for anyone's tools."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Unpack, get_args
+
+from toolgauge.api.catalogue import ToolSource, source_name
+from toolgauge.api.graph import graph
+from toolgauge.api.production import Generation, Production
+from toolgauge.api.sessions import ModelOptions, open_session
+from toolgauge.core.errors import InputError, log, some, unknown_name
+from toolgauge.core.graph import ToolGraph
+from toolgauge.core.signature import Signature, digest
+from toolgauge.core.suite import Rules, Suite
+from toolgauge.core.tool import fold_name
+from toolgauge.engine.caller import Caller
+from toolgauge.formats.tool_desc import kind_of
+from toolgauge.models.registry import DEFAULT_MODEL
+from toolgauge.synthesis.candidates import Writer
+from toolgauge.synthesis.critics import judge
+from toolgauge.synthesis.critics.panel import Panel
+from toolgauge.synthesis.fair_gold import fair_rules, likely_context
+from toolgauge.synthesis.funnel import Funnel
+from toolgauge.synthesis.sampler import Sampler
+from toolgauge.synthesis.writing import back_instruct, baselines, request
+
+Method = Literal["back-instruct", "no-edges", "self-instruct"]
+
+MAX_TASKS = 100_000
+ATTEMPTS_PER_TASK = 10
+
+
+def generate(
+    tools: ToolSource,
+    model: str | Callable[..., Any] = DEFAULT_MODEL,
+    *,
+    n: int,
+    out: str | Path,
+    method: Method = "back-instruct",
+    seed: int = 0,
+    shapes: Sequence[str] = (),
+    max_size: int | None = None,
+    max_attempts: int | None = None,
+    critic: str | Callable[..., Any] | None = None,
+    round_trip: str | Callable[..., Any] | None = None,
+    context: Mapping[str, Any] | None = None,
+    equivalent: Sequence[Sequence[str]] = (),
+    harmless: Sequence[str] = (),
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    **options: Unpack[ModelOptions],
+) -> Generation:
+    """Write `n` accepted tasks to the folder `out`. The same call resumes, and a higher `n` adds tasks.
+
+    `critic` judges each task, and is `model` unless given. `round_trip` names a model that must recover each
+    plan from its request. `context`, `equivalent` and `harmless` become the suite's rules for fair scoring.
+    Raises RunStopped if it ends with fewer tasks, which the folder then holds.
+    """
+    for key in sorted(options.keys() - ModelOptions.__optional_keys__):
+        raise unknown_name("argument", key, sorted(ModelOptions.__optional_keys__))
+    _check(n, max_attempts, method, bool(shapes) or max_size is not None)
+    session = open_session(options)
+    chosen = {"writer": model, "critic": critic or model, "round_trip": round_trip}
+    callers = {role: session.caller(name) for role, name in chosen.items() if name}
+    found = graph(tools, include=include, exclude=exclude)
+    rules = fair_rules(found.tools, context, equivalent, harmless)
+    found = _without_links_into_context(found, rules)
+    models = {role: caller.name for role, caller in callers.items()}
+    about = {"source": source_name(tools), "method": method, "models": models, "seed": seed}
+    suite = Suite(str(out), kind_of(found.tools), found.tools, (), rules=rules, about=about)
+    if names := likely_context(suite):
+        log.info(
+            f"Nearly every tool needs {some(names)}. --context {names[0]}=VALUE keeps it out of the requests."
+        )
+    sampler = Sampler(found, seed, ("single",) if method == "self-instruct" else shapes or None, max_size)
+    writer = _writer(method, suite, sampler, seed, callers["writer"])
+    panel = Panel(suite, callers["critic"], callers.get("round_trip"))
+    funnel = Funnel(writer, panel, n, max_attempts or ATTEMPTS_PER_TASK * n)
+    settings = {
+        "catalogue": digest(found.tools),
+        "graph": digest(found.links),
+        "method": method,
+        "seed": str(seed),
+        "shapes": ",".join(sampler.shapes),
+        "max_size": str(max_size or ""),
+        "context": digest(rules.context) if rules.context else "",
+        "prompts": digest([(m.INSTRUCTION, m.EXAMPLES) for m in (back_instruct, baselines, request, judge)]),
+        **_signature(callers),
+    }
+    folder = Path(out).expanduser()
+    return Production(suite, found, funnel, callers["writer"], session, settings, folder).perform()
+
+
+def _check(n: int, max_attempts: int | None, method: str, shaped: bool) -> None:
+    if not 1 <= n <= MAX_TASKS:
+        raise InputError(f"-n must be from 1 to {MAX_TASKS:,}.")
+    if max_attempts is not None and max_attempts < n:
+        raise InputError(f"{max_attempts:,} attempts cannot give {n:,} tasks. Raise --max-attempts.")
+    if method not in get_args(Method):
+        raise unknown_name("method", method, get_args(Method))
+    if method == "self-instruct" and shaped:
+        raise InputError(
+            "--shape and --max-size have no use in self-instruct, where the model chooses the tools."
+        )
+
+
+def _writer(method: Method, suite: Suite, sampler: Sampler, seed: int, caller: Caller) -> Writer:
+    if method == "back-instruct":
+        return back_instruct.BackInstruct(suite, sampler, seed)
+    return baselines.Baseline(suite, sampler if method == "no-edges" else None, seed, caller.model.any_schema)
+
+
+def _without_links_into_context(found: ToolGraph, rules: Rules) -> ToolGraph:
+    """Nobody would call a tool to learn a value that is given."""
+    given = set(map(fold_name, rules.context))
+    return ToolGraph(
+        found.tools, tuple(link for link in found.links if fold_name(link.parameter or "") not in given)
+    )
+
+
+def _signature(callers: Mapping[str, Caller]) -> Signature:
+    return {
+        f"{role} {key}": value for role, caller in callers.items() for key, value in caller.signature.items()
+    }

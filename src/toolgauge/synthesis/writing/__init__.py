@@ -1,0 +1,1 @@
+"""The writers, each of which makes one candidate task at a time."""

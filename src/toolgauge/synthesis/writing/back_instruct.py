@@ -1,0 +1,109 @@
+"""Back-Instruct: from a sampled subgraph to its values, and from those to the request."""
+
+import json
+import random
+from typing import Any
+
+from toolgauge.core.chat import Request
+from toolgauge.core.graph import PRECEDES
+from toolgauge.core.suite import Suite, Task
+from toolgauge.engine.jobs import Conversation
+from toolgauge.formats.catalogue.keywords import as_list
+from toolgauge.models.replies import read_object
+from toolgauge.synthesis.candidates import WRITER, Candidate, Verdict
+from toolgauge.synthesis.graph.roles import Roles
+from toolgauge.synthesis.sampler import Sampler
+from toolgauge.synthesis.writing.blanks import Blank, Form
+from toolgauge.synthesis.writing.outline import action, gist, outline, primed
+from toolgauge.synthesis.writing.request import RequestWriter
+from toolgauge.synthesis.writing.voices import Voice, voice_of
+
+INSTRUCTION = """\
+A person has an assistant carry out the numbered actions. Invent the values that are listed. Make them \
+short, specific and true to life, never placeholders, and make them fit together as one job. Reply with one \
+JSON object."""
+EXAMPLES = (
+    (
+        "Person: someone who repairs bicycles\n"
+        "1. create folder: Makes a folder in the photo library\n"
+        "2. upload photos: Stores pictures; after 1\n"
+        "3. send mail: Sends an email; after 2\n"
+        "Values:\n- folder_name (string, for create folder)\n- photos (list, for upload photos)\n"
+        "- subject (string, for send mail): The subject line",
+        {
+            "folder_name": "spring-repairs",
+            "photos": ["bent_fork.jpg", "new_chain.jpg"],
+            "subject": "Your bike is ready",
+        },
+    ),
+    (
+        "Person: someone who works night shifts as a nurse\n"
+        "1. search artist: Search for a musician\n"
+        "2. artist albums: Get an artist's albums; artist id = the first of the results from 1\n"
+        "Values:\n- query (string, for search artist): Text to search for\n- limit (integer, for artist albums)",
+        {"query": "Nina Simone", "limit": 4},
+    ),
+)
+TEMPERATURE = 0.8
+
+
+class BackInstruct:
+    def __init__(self, suite: Suite, sampler: Sampler, seed: int) -> None:
+        self._suite, self._sampler, self._seed = suite, sampler, seed
+        self._roles = Roles(suite.tools)
+        self._requests = RequestWriter(suite)
+
+    async def write(self, number: int, conversation: Conversation) -> Candidate:
+        chance = random.Random(f"task {self._seed} {number}")
+        voice, seed = voice_of(chance), chance.getrandbits(30)
+        form = Form(self._sampler[number], self._suite, self._roles, chance)
+        sample = form.plan({})
+        task = Task(conversation.key.task, "", sample, form.subgraph.shape)
+        values = await self._values(form, voice, seed, conversation) if form.blanks else {}
+        if isinstance(values, Verdict):
+            return Candidate(task, sample, True, (values,))
+        task = Task(task.id, "", form.plan(values), task.shape)
+        written = await self._requests.write(task, voice, seed, conversation)
+        if isinstance(written, Verdict):
+            return Candidate(task, sample, True, (written,))
+        return Candidate(written, sample, True)
+
+    async def _values(
+        self, form: Form, voice: Voice, seed: int, conversation: Conversation
+    ) -> dict[str, Any] | Verdict:
+        schema = form.schema()
+        lines = [f"Person: {voice.person}", outline(form.plan({}), self._suite)]
+        lines += dict.fromkeys(
+            e.link.reason for e in form.subgraph.edges if e.link.type == PRECEDES and e.link.reason
+        )
+        lines += [
+            "Values:",
+            *(_blank_line(blank, form, schema["properties"][blank.key]) for blank in form.blanks),
+        ]
+        messages = primed(INSTRUCTION, EXAMPLES, "\n".join(lines))
+        reply = await conversation.ask(Request(messages, schema=schema, temperature=TEMPERATURE, seed=seed))
+        parsed = read_object(reply, lambda value: any(blank.key in value for blank in form.blanks))
+        if parsed.outcome != "ok":
+            return Verdict(WRITER, False, f"No values were written: {parsed.detail}.")
+        return dict(parsed.value)
+
+
+def _blank_line(blank: Blank, form: Form, schema: dict[str, Any]) -> str:
+    use = action(form.subgraph.tools[blank.node]).partition(":")[0]
+    return f"- {blank.key} ({_shape(schema)}, for {use}): {gist(blank.parameter.description)}".rstrip(": ")
+
+
+def _shape(schema: dict[str, Any]) -> str:
+    """A schema in few words, for a model whose replies are not held to it."""
+    if "enum" in schema:
+        return "one of " + ", ".join(
+            json.dumps(choice, ensure_ascii=False) for choice in as_list(schema["enum"])[:30]
+        )
+    if "items" in schema:
+        return "list" if schema["items"].get("maxLength") else f"list of {_shape(schema['items'])}"
+    if "properties" in schema:
+        return "{" + ", ".join(f"{name}: {_shape(part)}" for name, part in schema["properties"].items()) + "}"
+    limits = [
+        f"{key} {value}" for key, value in schema.items() if key not in ("type", "minLength", "maxLength")
+    ]
+    return " ".join([schema["type"], *limits])

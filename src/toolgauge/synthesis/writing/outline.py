@@ -1,0 +1,88 @@
+"""A plan in plain words. A writer that never sees a tool's name can hardly give it away."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from toolgauge.core.chat import Message
+from toolgauge.core.plan import Argument, Plan, Ref, plain_value, references_in
+from toolgauge.core.suite import Suite
+from toolgauge.core.tool import Tool, fold_name
+
+_LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
+_SENTENCE_END = re.compile(r"(?<=[a-z)][.!?])\s+")
+_FIRST_OF = re.compile(r"\.([^.\[\]]+)\[0\]")
+
+
+def spoken(name: str) -> str:
+    """`branch name` for `branch_name` and for `branchName`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower() or name
+
+
+def gist(text: str, room: int = 110) -> str:
+    """The opening of a description: its first sentence, and the next while they are short."""
+    paragraph = " ".join(_LINK.sub(r"\1", text[:2000]).strip().split("\n\n")[0].split())
+    sentences = _SENTENCE_END.split(paragraph)
+    kept = sentences[0]
+    for sentence in sentences[1:]:
+        if len(kept) + len(sentence) > room and len(kept) > room // 3:
+            break
+        kept += f" {sentence}"
+    return kept[: 3 * room].rstrip(".")
+
+
+def action(tool: Tool) -> str:
+    name = tool.name
+    if tool.operation and name.upper().startswith(tool.operation.split()[0] + "_"):
+        name = re.sub(r"\{[^}]*\}", "", tool.operation.removeprefix("GET"))
+    return f"{spoken(name)}: {gist(tool.description)}" if tool.description.strip() else spoken(name)
+
+
+def outline(plan: Plan, suite: Suite) -> str:
+    """A numbered line for each call, without the values that the suite's context gives."""
+    tools = {tool.name: tool for tool in suite.tools}
+    context = set(map(fold_name, suite.rules.context))
+    lines = []
+    for index, node in enumerate(plan.nodes):
+        fed_by = {reference.node for reference in node.references()}
+        waits = [source + 1 for source, target in plan.edges() if target == index and source not in fed_by]
+        parts = [action(tools.get(node.tool) or Tool(node.tool))]
+        parts += map(_argument, _spoken_arguments(node.arguments, context))
+        parts += [f"after {' and '.join(map(str, waits))}"] if waits else []
+        lines.append(f"{index + 1}. {'; '.join(parts)}")
+    return "\n".join(lines)
+
+
+def primed(instruction: str, examples: Sequence[tuple[str, Any]], question: str) -> tuple[Message, ...]:
+    """An instruction, examples as turns, and the question: all but the last is the same every time."""
+    messages = [Message("system", instruction, shared=len(instruction))]
+    for number, (asked, answer) in enumerate(examples, 1):
+        text = json.dumps(answer, ensure_ascii=False)
+        messages += [
+            Message("user", asked),
+            Message("assistant", text, shared=len(text) * (number == len(examples))),
+        ]
+    return (*messages, Message("user", question))
+
+
+def _spoken_arguments(arguments: Iterable[Argument], context: Collection[str]) -> Iterable[Argument]:
+    return (a for a in arguments if fold_name(a.name or "") not in context or any(references_in(a.value)))
+
+
+def _argument(argument: Argument) -> str:
+    return f"{spoken(argument.name or 'input')} = {_value(argument.value)}"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, Ref):
+        lists = _FIRST_OF.findall(value.field)
+        part = f"the first of the {spoken(lists[-1])}" if lists else "the result"
+        return f"{part} from {value.node + 1}"
+    if isinstance(value, list) and value:
+        return ", ".join(map(_value, value))
+    if isinstance(value, dict) and value:
+        return f"({', '.join(f'{spoken(key)} {_value(item)}' for key, item in value.items())})"
+    if isinstance(value, str):
+        return f"'{value}'"
+    return json.dumps(plain_value(value), ensure_ascii=False)

@@ -1,0 +1,113 @@
+"""Writes the steps and the request for a plan whose values are known."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from toolgauge.core.chat import Request
+from toolgauge.core.suite import Suite, Task
+from toolgauge.engine.jobs import Conversation
+from toolgauge.models.replies import read_object
+from toolgauge.synthesis.audit import Auditor
+from toolgauge.synthesis.candidates import WRITER, Verdict, record
+from toolgauge.synthesis.writing.outline import outline, primed
+from toolgauge.synthesis.writing.voices import Voice
+
+INSTRUCTION = """\
+An assistant carried out the numbered actions for a person. Write what the person had asked for.
+"steps": one short command for each action, with its values.
+"request": the person's own message to the assistant, in everyday words. It asks for every action and for \
+nothing else, makes their order clear, and gives every value exactly as written. Where an action uses an \
+earlier result, it points to that result and makes up no value. It names no tool or parameter.
+Reply with one JSON object."""
+EXAMPLES = (
+    (
+        "Manner: a polite question\n"
+        "1. find contacts: Searches the address book; query = 'Priya Nair'\n"
+        "2. create event: Adds an event to the calendar; title = 'Budget review'; guest id = the first of the "
+        "contacts from 1\n"
+        "3. list events: Lists the coming events; limit = 5; after 2",
+        {
+            "steps": [
+                "Look up 'Priya Nair' in the address book",
+                "Add the event 'Budget review' with that contact as a guest",
+                "List the next 5 events",
+            ],
+            "request": "Could you find Priya Nair in my contacts and invite her to a new event called "
+            "'Budget review'? Once it's in, I'd like to see my next 5 events.",
+        },
+    ),
+    (
+        "Manner: says why first, then what they need\n1. get invoice: Returns one invoice; invoice id = 4471",
+        {
+            "steps": ["Get invoice 4471"],
+            "request": "A customer says we overcharged her. Pull up invoice 4471 for me.",
+        },
+    ),
+    (
+        "Manner: casual, as to a colleague\n"
+        "1. top albums: Lists the albums that are played most\n"
+        "2. album tracks: Get the tracks of an album; album id = the first of the results from 1\n"
+        "3. album reviews: Get the reviews of an album; album id = the first of the results from 1; "
+        "language = 'French'",
+        {
+            "steps": [
+                "List the most played albums",
+                "Get the tracks of the top album",
+                "Get the reviews of the top album in French",
+            ],
+            "request": "Hey, what's the most played album right now? Show me its tracks, and any reviews of it "
+            "in French.",
+        },
+    ),
+)
+TEMPERATURE = 0.5
+_STEP = {"type": "string", "minLength": 8, "maxLength": 200}
+
+
+class RequestWriter:
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._auditor = suite, Auditor(suite)
+
+    async def write(self, task: Task, voice: Voice, seed: int, conversation: Conversation) -> Task | Verdict:
+        """`task` with its steps and request, or why there are none. A faulty first try gets a second."""
+        question = f"Manner: {voice.manner}\n{outline(task.plan, self._suite)}"
+        first = await self._attempt(task, question, seed, conversation)
+        if not (faults := [first.reason] if isinstance(first, Verdict) else self._faults(first)):
+            return first
+        question += "\nAn earlier try had these faults. Avoid them:\n" + "\n".join(
+            f"- {f}" for f in faults[:6]
+        )
+        second = await self._attempt(task, question, seed + 1, conversation)
+        return first if isinstance(second, Verdict) else second
+
+    async def _attempt(
+        self, task: Task, question: str, seed: int, conversation: Conversation
+    ) -> Task | Verdict:
+        calls = len(task.plan.nodes)
+        schema = record(
+            steps={"type": "array", "items": _STEP, "minItems": calls, "maxItems": calls},
+            request=request_schema(calls),
+        )
+        messages = primed(INSTRUCTION, EXAMPLES, question)
+        reply = await conversation.ask(Request(messages, schema=schema, temperature=TEMPERATURE, seed=seed))
+        parsed = read_object(reply, _is_complete)
+        if parsed.outcome != "ok":
+            return Verdict(WRITER, False, f"No request was written: {parsed.detail}.")
+        steps = tuple(step.strip() for step in parsed.value["steps"])
+        return replace(task, request=parsed.value["request"].strip(), plan=replace(task.plan, steps=steps))
+
+    def _faults(self, task: Task) -> list[str]:
+        auditor = self._auditor
+        faults = (*auditor.values(task, verbatim=True), *auditor.leaks(task), *auditor.structure(task))
+        return list(dict.fromkeys(fault.detail for fault in faults))
+
+
+def request_schema(calls: int) -> dict[str, Any]:
+    return {"type": "string", "minLength": 12, "maxLength": 300 + 200 * calls}
+
+
+def _is_complete(value: dict[str, Any]) -> bool:
+    steps = value.get("steps")
+    has_steps = isinstance(steps, list) and bool(steps) and all(isinstance(step, str) for step in steps)
+    return has_steps and isinstance(value.get("request"), str)
