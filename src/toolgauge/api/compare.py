@@ -46,7 +46,7 @@ def compare(
     opened = open_suite(suite)
     answers = [load_answers(opened, path, options) for path in paths]
     if only_predicted:
-        answers = _on_common_tasks(answers)
+        answers = on_common_tasks(answers)
     by_source = [[each.scorecard(protocol, bertscore) for each in source] for source in answers]
     cards = [card for source in by_source for card in source]
     if len(cards) < 2:
@@ -79,7 +79,7 @@ def _with_baseline(
     return [base, *paths], 0
 
 
-def _on_common_tasks(answers: list[list[Answers]]) -> list[list[Answers]]:
+def on_common_tasks(answers: list[list[Answers]]) -> list[list[Answers]]:
     covered = [{task.id for task in each.suite.tasks} for source in answers for each in source]
     common = set.intersection(*covered) if covered else set()
     if covered and not common:
