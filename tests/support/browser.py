@@ -1,4 +1,4 @@
-"""A real Chromium. A test module imports `browser` and `page`; `page.requests` and `page.problems` record."""
+"""A real Chromium. A test module imports both `browser` and `page`."""
 
 import shutil
 
@@ -25,7 +25,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """`requests` holds every URL asked for but `data:` ones; `problems` script errors, console errors and dialogs."""
+    """`requests` holds every URL asked for but `data:` ones; `problems` holds errors and dialogs."""
     context = browser.new_context(viewport={"width": 1280, "height": 900})
     opened = context.new_page()
     opened.requests, opened.problems = [], []

@@ -1,0 +1,147 @@
+"""Which tools a model calls in place of which, and so which descriptions are worth rewriting first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from toolgauge.core.scores import Attempt, Scorecard, Tally
+from toolgauge.core.tool import ToolNames
+
+
+class Confusion(NamedTuple):
+    """`called` stood where the gold has `wanted`. `counts` has one entry for each scorecard."""
+
+    wanted: str
+    called: str
+    invented: bool
+    counts: tuple[int, ...]
+    tasks: tuple[str, ...]
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts)
+
+
+class ToolTrouble(NamedTuple):
+    """One tool's calls, over all scorecards. `gold` counts those wanted in the replies that could be read.
+
+    `replaced`: another tool was called in its place. `intruded`: it was called in another's place.
+    `omitted` and `added` are the misses and the extra calls that have no such counterpart.
+    """
+
+    tool: str
+    gold: int
+    replaced: int
+    intruded: int
+    omitted: int
+    added: int
+    rivals: tuple[str, ...]
+
+
+class Confusions(NamedTuple):
+    """Both lists have the worst first."""
+
+    pairs: tuple[Confusion, ...]
+    tools: tuple[ToolTrouble, ...]
+
+
+class _Slip(NamedTuple):
+    card: int
+    task: str
+    missed: Counter[str]
+    extra: Counter[str]
+
+
+def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
+    """A reply that could not be read says nothing about a description, so only `ok` attempts count."""
+    slips: list[_Slip] = []
+    gold: Counter[str] = Counter()
+    known = {tool.name for card in cards for tool in card.suite.tools}
+    for number, card in enumerate(cards):
+        names = ToolNames(card.suite.tools)
+        for attempt, tally in zip(card.attempts, card.tallies, strict=True):
+            if attempt.outcome != "ok" or tally.dropped:
+                continue
+            for tool, (_, _, wanted) in tally.tools.items():
+                gold[tool] += wanted
+            if any(differences := _differences(attempt, tally, names)):
+                slips.append(_Slip(number, attempt.task, *differences))
+    found = defaultdict(list)
+    for wanted_tool, called, slip in _swaps(slips):
+        found[wanted_tool, called].append(slip)
+    pairs = [
+        Confusion(
+            wanted_tool,
+            called,
+            invented=called not in known,
+            counts=tuple(sum(slip.card == number for slip in cases) for number in range(len(cards))),
+            tasks=tuple(dict.fromkeys(slip.task for slip in cases)),
+        )
+        for (wanted_tool, called), cases in found.items()
+    ]
+    pairs.sort(key=lambda pair: (-pair.total, pair.wanted, pair.called))
+    return Confusions(tuple(pairs), _troubles(known, gold, slips, pairs))
+
+
+def _differences(attempt: Attempt, tally: Tally, names: ToolNames) -> tuple[Counter[str], Counter[str]]:
+    missed, extra = Counter[str](), Counter[str]()
+    for tool, (hits, predicted, gold) in tally.tools.items():
+        if gold > hits:
+            missed[tool] = gold - hits
+        if predicted > hits:
+            extra[tool] = predicted - hits
+    if tally.errors.get("invented_tool") and attempt.plan:
+        called = (names.resolve(node.tool) for node in attempt.plan.nodes)
+        extra.update(tool for tool in called if tool not in names and tool not in tally.tools)
+    return missed, extra
+
+
+def _swaps(slips: list[_Slip]) -> Iterator[tuple[str, str, _Slip]]:
+    """Pairs each missed call with at most one extra call of its attempt.
+
+    Where there is a choice, the tools that go wrong together most often in all the attempts pair first.
+    """
+    together: defaultdict[tuple[str, str], float] = defaultdict(float)
+    for slip in slips:
+        for wanted in slip.missed:
+            for called in slip.extra:
+                together[wanted, called] += 1 / (len(slip.missed) * len(slip.extra))
+    for slip in slips:
+        if not (slip.missed and slip.extra):
+            continue
+        missed, extra = dict(slip.missed), dict(slip.extra)
+        candidates = [(wanted, called) for wanted in missed for called in extra]
+        for wanted, called in sorted(candidates, key=lambda pair: (-round(together[pair], 9), pair)):
+            times = min(missed[wanted], extra[called])
+            missed[wanted] -= times
+            extra[called] -= times
+            yield from [(wanted, called, slip)] * times
+
+
+def _troubles(
+    known: set[str], gold: Counter[str], slips: list[_Slip], pairs: list[Confusion]
+) -> tuple[ToolTrouble, ...]:
+    missed, extra, replaced, intruded = (Counter[str]() for _ in range(4))
+    rivals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for slip in slips:
+        missed.update(slip.missed)
+        extra.update(slip.extra)
+    for pair in pairs:
+        replaced[pair.wanted] += pair.total
+        intruded[pair.called] += pair.total
+        rivals[pair.wanted][pair.called] += pair.total
+        rivals[pair.called][pair.wanted] += pair.total
+    troubles = [
+        ToolTrouble(
+            tool,
+            gold[tool],
+            replaced[tool],
+            intruded[tool],
+            omitted=missed[tool] - replaced[tool],
+            added=extra[tool] - intruded[tool],
+            rivals=tuple(rival for rival, _ in rivals[tool].most_common()),
+        )
+        for tool in known
+        if missed[tool] or extra[tool]
+    ]
+    return tuple(sorted(troubles, key=lambda t: (-t.replaced - t.intruded, -t.omitted - t.added, t.tool)))

@@ -1,0 +1,81 @@
+// One task in full: its request, and one model's attempt beside the gold.
+
+const chosen = { task: null, model: 0, trial: 0 };
+
+function exchangeView(exchange, number, all, prefixes) {
+  const { repeated, messages, reply, reasoning, finish, usage: [tokensIn, tokensOut, seconds] } = exchange;
+  const prompt = [
+    repeated > 0 && html("p", { class: "hint" }, `The first ${counted(repeated, "message")} of the request before, then:`),
+    messages.map(([role, prefix, text]) => [html("p", { class: "hint" }, role), textBlock((prefixes[prefix] ?? "") + text)]),
+  ];
+  const facts = [
+    all.length > 1 ? `Request ${number + 1}` : "Request",
+    tokensIn !== null && `${counted(tokensIn, "token")} in`,
+    tokensOut !== null && `${tokensOut.toLocaleString("en")} out`,
+    seconds > 0 && `${seconds} s`,
+    finish !== "stop" && `ended by: ${finish}`,
+  ];
+  return html(
+    "div",
+    { class: "exchange" },
+    html("h4", {}, facts.filter(Boolean).join(" · ")),
+    folded("Prompt", prompt),
+    reasoning && folded("Reasoning", textBlock(reasoning)),
+    folded("Raw reply", textBlock(reply || "(empty)"), all.length === 1),
+  );
+}
+
+function attemptView(detail, trial, model) {
+  const solved = INDEX.mode === "plan" ? ["✓ The gold's graph", "✗ Not the gold's graph"] : ["✓ Solved", "✗ Not solved"];
+  const score = (value, place) =>
+    value !== null && html("span", {}, `${INDEX.metrics[model][place]} `, html("b", {}, (value / 10).toFixed(1)));
+  return html(
+    "div",
+    { class: "attempt" },
+    html(
+      "p",
+      { class: "line" },
+      trial.passed !== null && html("b", { class: trial.passed ? "good" : "bad" }, solved[trial.passed ? 0 : 1]),
+      trial.outcome !== "ok" && chip(trial.outcome, "warn"),
+      Object.entries(trial.errors).map(([kind, times]) => times > 0 && chip(times > 1 ? `${kind} × ${times}` : kind)),
+      trial.leftOut?.map((reason) => chip(`left out: ${reason}`, "warn")),
+    ),
+    trial.detail && html("p", { class: "caveat" }, trial.detail),
+    html("p", { class: "line scores" }, trial.scores.map(score)),
+    (INDEX.mode === "plan" ? planSides : turnSides)(detail, trial, INDEX.models[model]),
+    trial.exchanges?.map((exchange, number, all) => exchangeView(exchange, number, all, detail.prefixes)),
+  );
+}
+
+function choices(key, contents) {
+  const button = (content, number) =>
+    html("button", { type: "button", id: `${key}-${number}`, "aria-pressed": String(number === chosen[key]), click: () => choose(key, number) }, content);
+  return contents.length > 1 && html("div", { class: "line choices", role: "group", "aria-label": key }, contents.map(button));
+}
+
+async function choose(key, number) {
+  chosen[key] = number;
+  await showTask(chosen.task);
+  byId(`${key}-${number}`)?.focus();
+}
+
+async function showTask(task) {
+  chosen.task = task;
+  const pane = byId("detail");
+  if (!task) return pane.replaceChildren(html("p", { class: "none" }, "No task matches."));
+  const detail = await detailOf(task);
+  if (chosen.task !== task) return;
+  const trials = detail.models[chosen.model];
+  chosen.trial = Math.min(chosen.trial, trials.length - 1);
+  const modelName = (name, model) => [html("span", { class: "model" }, marker(model), html("bdi", {}, name)), standingSign(task.standings[model])];
+  pane.replaceChildren();
+  filled(pane, {}, [
+    html("div", { class: "line" }, html("h3", {}, html("a", { class: "plain", href: `#task=${encodeURIComponent(task.id.toWellFormed())}` }, `Task ${task.id}`)), task.groups.map((group) => chip(group))),
+    html("p", { class: "request", dir: "auto" }, task.request),
+    pictureRow(detail.files, detail.pictures),
+    detail.offered?.length > 0 && html("p", { class: "hint" }, `Tools on offer: ${detail.offered.join(", ")}`),
+    choices("model", INDEX.models.map(modelName)),
+    choices("trial", trials.map((trial, number) => `Trial ${number + 1}${{ true: " ✓", false: " ✗" }[trial.passed] ?? ""}`)),
+    attemptView(detail, trials[chosen.trial], chosen.model),
+  ]);
+}

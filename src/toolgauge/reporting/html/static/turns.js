@@ -1,0 +1,50 @@
+// The gold dialog beside an agent's trajectory, turn by turn.
+
+// A picture is its name, and either its index among the page's pictures or why it is not there.
+function pictureRow(named, pictures) {
+  const figure = ([name, found]) =>
+    typeof found === "number"
+      ? html("figure", {}, html("img", { src: pictures[found], alt: name }), html("figcaption", {}, name))
+      : html("figure", {}, html("figcaption", {}, `${name} (${found})`));
+  return named?.length > 0 && html("div", { class: "pictures" }, named.map(figure));
+}
+
+function turnCard(turn, number, pictures, side) {
+  if (!turn) return html("div");
+  const { thought, call, result, answer, error } = turn;
+  return html(
+    "div",
+    { class: "turn" },
+    html(
+      "p",
+      { class: "line" },
+      html("small", {}, `${side} ${number + 1}`),
+      html("b", {}, call ? call[0] : answer === undefined ? "No action" : "Answer"),
+      error && chip(error, "bad"),
+      result?.failed && !error && chip("failed", "bad"),
+    ),
+    thought && html("p", { class: "thought", dir: "auto" }, thought.trim()),
+    call && argumentList(call[1]),
+    result?.text && textBlock(result.text),
+    pictureRow(result?.pictures, pictures),
+    answer && textBlock(answer),
+  );
+}
+
+function answerKey(key) {
+  const groups = (aliases) => aliases.map((group) => group.map((alias) => `“${alias}”`).join(" or ")).join("; ");
+  const lines = [
+    key?.whitelist && `A right answer has ${groups(key.whitelist)}.`,
+    key?.blacklist && `It has none of ${groups(key.blacklist)}.`,
+    ...(key?.references ?? []).map((text) => `Reference: ${text}`),
+  ];
+  return lines.map((line) => line && html("p", { class: "hint" }, line));
+}
+
+function turnSides(detail, trial, model) {
+  const rows = Array.from({ length: Math.max(detail.turns.length, trial.turns.length) }, (_, number) => [
+    turnCard(detail.turns[number], number, detail.pictures, "Gold"),
+    turnCard(trial.turns[number], number, detail.pictures, "Turn"),
+  ]);
+  return [html("div", { class: "sides" }, html("h4", {}, "Gold"), html("h4", {}, model), rows), answerKey(detail.key)];
+}

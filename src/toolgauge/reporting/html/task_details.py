@@ -1,0 +1,158 @@
+"""All that the task browser shows of a task, in parts that the page unpacks only when they are opened."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolgauge.core.chat import Exchange, Message
+from toolgauge.core.plan import Plan, Ref, plain_value
+from toolgauge.core.scores import Attempt, Scorecard, Tally
+from toolgauge.core.suite import Task
+from toolgauge.core.trajectory import Call, Turn
+from toolgauge.reporting.html.plan_marks import Marker, links_of
+from toolgauge.reporting.html.thumbnails import Thumbnails
+
+TASKS_A_PART = 100
+MAX_TEXT = 50_000
+MAX_SHARED_TEXT = 2_000_000
+
+Json = dict[str, Any]
+
+
+def clipped(text: str, most: int = MAX_TEXT) -> str:
+    """A long text keeps both ends: a prompt's request and a reply's answer come last."""
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}\n[… {len(text) - most:,} characters are not shown …]\n{text[-most // 2 :]}"
+
+
+def trials_by_task(card: Scorecard) -> dict[str, list[tuple[Attempt, Tally]]]:
+    trials = defaultdict(list)
+    for attempt, tally in zip(card.attempts, card.tallies, strict=True):
+        trials[attempt.task].append((attempt, tally))
+    return trials
+
+
+class TaskDetails:
+    """`cards` give a task's scores, and `diagnosed` its verdict, errors and marks.
+
+    `prefixes` and `thumbnails` fill up as `parts` is read.
+    """
+
+    def __init__(self, cards: Sequence[Scorecard], diagnosed: Sequence[Scorecard]) -> None:
+        self.prefixes: dict[str, int] = {}
+        self.thumbnails = Thumbnails()
+        self._cards, self._suite = cards, cards[0].suite
+        self._scored = [trials_by_task(card) for card in cards]
+        self._diagnosed = self._scored if diagnosed is cards else [trials_by_task(card) for card in diagnosed]
+        self._markers = [Marker(card.suite) for card in cards] if cards[0].mode == "plan" else []
+
+    def parts(self) -> Iterator[list[Json]]:
+        tasks = self._suite.tasks
+        for start in range(0, len(tasks), TASKS_A_PART):
+            yield [self._task(task) for task in tasks[start : start + TASKS_A_PART]]
+
+    def _task(self, task: Task) -> Json:
+        detail: Json = {"models": [list(self._trials(model, task)) for model in range(len(self._cards))]}
+        if task.files:
+            detail["files"] = [[name, self.thumbnails.add(self._suite.root, name)] for name in task.files]
+        if self._markers:
+            return detail | {"plan": _plan(task.plan)}
+        turns = [self._turn(turn, self._suite.root, Path()) for turn in task.turns]
+        offered = [tool.name for tool in task.tools]
+        return detail | {"turns": turns, "key": msgspec.to_builtins(task.answer), "offered": offered}
+
+    def _trials(self, model: int, task: Task) -> Iterator[Json]:
+        card = self._cards[model]
+        pairs = zip(self._scored[model][task.id], self._diagnosed[model][task.id], strict=True)
+        for (attempt, scored), (_, diagnosed) in pairs:
+            trial: Json = {
+                "outcome": attempt.outcome,
+                "passed": diagnosed.passed,
+                "errors": diagnosed.errors,
+                "scores": [_thousandths(scored.counts.get(metric)) for metric in card.metrics],
+            }
+            if attempt.detail:
+                trial["detail"] = clipped(attempt.detail)
+            if scored.left_out:
+                trial["leftOut"] = scored.left_out
+            if attempt.exchanges:
+                trial["exchanges"] = list(self._exchanges(attempt.exchanges))
+            if not self._markers:
+                trial["turns"] = [self._turn(turn, card.source, Path()) for turn in attempt.turns]
+            elif attempt.plan is not None:
+                trial["plan"] = _plan(attempt.plan)
+                if diagnosed.errors:
+                    trial["marks"] = self._markers[model].marks(task, attempt.plan)
+            yield trial
+
+    def _exchanges(self, exchanges: Sequence[Exchange]) -> Iterator[Json]:
+        """A request repeats the one before it, so only its new messages are stored."""
+        previous: Sequence[Message] = ()
+        for exchange in exchanges:
+            messages, reply = exchange.messages, exchange.reply
+            pairs = enumerate(zip(previous, messages, strict=False))
+            repeated = next((n for n, (a, b) in pairs if a != b), min(len(previous), len(messages)))
+            previous = messages
+            yield {
+                "repeated": repeated,
+                "messages": [self._message(message) for message in messages[repeated:]],
+                "reply": clipped(_with_calls(reply.text, reply.calls)),
+                "reasoning": clipped(reply.reasoning),
+                "finish": reply.finish,
+                "usage": [reply.usage.input_tokens, reply.usage.output_tokens, round(reply.seconds, 2)],
+            }
+
+    def _message(self, message: Message) -> list[Any]:
+        """[role, index of the shared prefix or -1, the rest]"""
+        shared = message.content[: message.shared]
+        prefix = (
+            self.prefixes.setdefault(clipped(shared, MAX_SHARED_TEXT), len(self.prefixes)) if shared else -1
+        )
+        return [message.role, prefix, clipped(_with_calls(message.content[message.shared :], message.calls))]
+
+    def _turn(self, turn: Turn, root: Path | None, folder: Path) -> Json:
+        shown: Json = {"thought": clipped(turn.thought), "error": turn.error}
+        if turn.call:
+            shown["call"] = [clipped(turn.call.name), _arguments(turn.call)]
+        if result := turn.result:
+            pictures = [[name, self.thumbnails.add(root, folder / name)] for name in result.images]
+            shown["result"] = {"text": clipped(result.text), "failed": result.failed, "pictures": pictures}
+        if turn.answer is not None:
+            shown["answer"] = clipped(turn.answer)
+        return shown
+
+
+def _plan(plan: Plan) -> list[Any]:
+    """[steps, nodes, edges], where a node is [tool, [[name, value]…]]."""
+    nodes = [(node.tool, [(each.name, _text(each.value)) for each in node.arguments]) for node in plan.nodes]
+    return [plan.steps, nodes, links_of(plan)]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str | Ref):
+        return clipped(str(value))
+    plain = plain_value(value)
+    return clipped(plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False, default=str))
+
+
+def _arguments(call: Call) -> list[tuple[str | None, str]]:
+    if isinstance(call.arguments, str):
+        return [(None, clipped(call.arguments))]
+    return [(name, _text(value)) for name, value in call.arguments.items()]
+
+
+def _with_calls(text: str, calls: Sequence[Call]) -> str:
+    if not calls:
+        return text
+    return "\n".join([text, *(f"[tool call] {call.name} {_text(call.arguments)}" for call in calls)]).lstrip(
+        "\n"
+    )
+
+
+def _thousandths(counts: tuple[float, float] | None) -> int | None:
+    return round(1000 * counts[0] / counts[1]) if counts and counts[1] else None
