@@ -49,6 +49,11 @@ def model_folder(run: Path, model: str) -> Path:
     return run / f"{readable or 'model'}-{digest(model, 6)}"
 
 
+def made_folder(model: Path, task: str, trial: int) -> Path:
+    """Where the images that one trial's tools made lie, within a model's folder."""
+    return model_folder(model / "images", task) / f"trial-{trial + 1}"
+
+
 def read_manifest(folder: Path) -> Manifest:
     return read_versioned(folder / MANIFEST, Manifest, RUN_VERSION)
 
