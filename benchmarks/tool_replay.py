@@ -1,6 +1,6 @@
 """Replays the gold's calls through our tools, and reports each tool's agreement with the gold and its time.
 
-    python benchmarks/tool_replay.py $TOOLGAUGE_TEST_DATA/data/gta [--only OCR Plot] [--config FILE]
+    python benchmarks/tool_replay.py $TOOLGAUGE_TEST_DATA/data/gta [--only OCR Plot] [--settings FILE]
 
 The gold's results come from other models and have mistakes of their own, so agreement is not accuracy.
 Exit status 1 means that a floor in FLOORS was missed.
@@ -84,10 +84,12 @@ async def replay_call(box, task, turn, workspace) -> Replayed:
 
 
 def agreement(call: Replayed) -> Counts:
-    """For each measure that applies to this call: how much agrees, out of how much. A failure agrees in nothing."""
+    """For each measure that applies: how much agrees, out of how much. A failure agrees in nothing."""
     if not call.own_image:
         return {}
     ours, gold = "" if call.error else call.ours, call.gold
+    if call.tool != "MathOCR":
+        gold = gold.replace("\\n", "\n")  # Some gold results spell their line breaks out.
     match call.tool:
         case "OCR":
             return {RECALLED: shared(words(without_boxes(gold)), words(without_boxes(ours)))}
@@ -118,7 +120,7 @@ def shared(wanted: Counter, given: Counter) -> tuple[int, int]:
 
 
 def words(text: str) -> Counter:
-    return Counter(re.findall(r"\w+", text.replace("\\n", " ").casefold()))
+    return Counter(re.findall(r"\w+", text.casefold()))
 
 
 def long_words(text: str) -> Counter:
@@ -199,11 +201,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite")
     parser.add_argument("--only", nargs="+", choices=TOOLS, default=list(TOOLS), metavar="TOOL")
-    parser.add_argument("--config", help="a settings file with a [tools] table")
+    parser.add_argument("--settings", help="a settings file with a [tools] table")
     parser.add_argument("--cache", action="store_true", help="use and fill the cache; a hit takes no time")
     parser.add_argument("--out", type=Path, help="write every call here, as JSON Lines")
     options = parser.parse_args()
-    settings = tool_settings(read_settings(options.config).tools, options.config)
+    settings = tool_settings(read_settings(options.settings).tools, options.settings)
     suite = open_suite(options.suite)
     calls, backends = asyncio.run(replay(suite, replace(settings, cache=options.cache), options.only))
     if options.out:

@@ -43,6 +43,8 @@ def test_values(expression, value):
         ("[x for x in [1]]", "Only arithmetic"),
         ("'a' * 3", "Only arithmetic"),
         ("[0] * 10 ** 9", "numbers only"),
+        ("prod([[0], 10 ** 6])", "A number is needed"),
+        ("prod([10 ** 6], start=[0])", "A number is needed"),
         ("9 ** 9 ** 9", "digits"),
         ("pow(9, 9 ** 9)", "digits"),
         ("1 << 10 ** 9", "not allowed"),

@@ -110,7 +110,7 @@ def test_a_missing_source_is_named(bench, table, said):
 
 def test_an_mcp_server(bench, tmp_path, caplog):
     (tmp_path / "server.py").write_text(SERVER)
-    bench.tools = declared("divide", "weigh", "crash") + (TOOLS["Calculator"],)
+    bench.tools = (*declared("divide", "weigh", "crash"), TOOLS["Calculator"])
     box = bench.toolbox(mcp=f"mcp:{sys.executable} server.py")
 
     async def call(name, **arguments):
@@ -143,5 +143,5 @@ def test_servers_that_share_a_name_are_told_apart(cli, tmp_path):
     entry = {"command": sys.executable, "args": ["server.py"]}
     (tmp_path / "servers.json").write_text(json.dumps({"mcpServers": {"one": entry, "two": entry}}))
     (tmp_path / "settings.toml").write_text('[tools]\nmcp = "servers.json"')
-    done = cli("tool", "two.divide", "--args", '{"a": 6, "b": 2}', "--config", "settings.toml")
+    done = cli("tool", "two.divide", "--args", '{"a": 6, "b": 2}', "--settings", "settings.toml")
     assert done.out == "3\n" and "mcp:one+two@" in done.err

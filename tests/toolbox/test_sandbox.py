@@ -41,9 +41,12 @@ class TestBubblewrap:
         assert bench.call("Solver", {"command": code}).text == "[-sqrt(2), sqrt(2)]"
         assert bench.toolbox().backends(["Solver"]) == {"Solver": "bubblewrap"}
 
-    def test_plot_gives_the_figure(self, bench):
+    @pytest.mark.parametrize("returned", ["figure", "plt"])
+    def test_plot_gives_the_figure(self, bench, returned):
         code = program(
-            "import matplotlib.pyplot as plt", "return plt.figure(figsize=(3, 2), facecolor='blue')"
+            "import matplotlib.pyplot as plt",
+            "figure = plt.figure(figsize=(3, 2), facecolor='blue')",
+            f"return {returned}",
         )
         figure = bench.opened(bench.call("Plot", code))
         assert (figure.size, figure.getpixel((5, 5))) == ((300, 200), (0, 0, 255))
@@ -147,7 +150,7 @@ class TestEngines:
         stand_ins("bwrap", "sys.exit(1)")
         stand_ins(
             "podman",
-            f"print(json.dumps(sys.argv[1:-1] + [sys.argv[-1][:40]]), file=open({str(log)!r}, 'a'), flush=True)\n"
+            f"print(json.dumps(sys.argv[1:]), file=open({str(log)!r}, 'a'), flush=True)\n"
             "if sys.argv[1] == 'run': os.execv(sys.executable, [sys.executable, *sys.argv[-2:]])",
         )
         calls = [("Solver", program("return 7")), ("Solver", program("while True: pass"))]

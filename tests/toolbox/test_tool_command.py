@@ -26,7 +26,7 @@ def test_output(cli):
         (["Calculater"], "Did you mean 'Calculator'"),
         (["DrawBox", "--args", '{"image": "absent.png", "bbox": "1 1 5 5"}'], "no file 'absent.png'"),
         (["Calculator", "--task", "1"], "--suite"),
-        (["Calculator", "--config", "absent.toml"], "no such file"),
+        (["Calculator", "--settings", "absent.toml"], "no such file"),
         (["GoogleSearch", "--args", '{"query": "a"}'], "SERPER_API_KEY"),
     ],
 )
@@ -48,7 +48,7 @@ def test_pictures_are_read_from_any_path_and_never_overwritten(bench):
 def test_within_a_task_of_a_suite(cli, shared, tmp_path):
     (tmp_path / "settings.toml").write_text('[tools]\nbackend = "recorded"')
     arguments = json.dumps({"image": "image/image_1.jpg", "text": "beer"})
-    command = "tool", "CountGivenObject", "--args", arguments, "--config", "settings.toml"
+    command = "tool", "CountGivenObject", "--args", arguments, "--settings", "settings.toml"
     assert cli(*command, "--suite", shared / "data/gta", "--task", "0").out == "2\n"
     replayed = cli(
         "tool", "GoogleSearch", "--args", '{"query": "RTX 4070 SUPER price"}', "--suite", shared / "data/gta"

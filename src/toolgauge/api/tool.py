@@ -44,7 +44,7 @@ def tool(
     name: str,
     args: Mapping[str, Any] | str = "{}",
     *,
-    config: str | Path | None = None,
+    settings: str | Path | None = None,
     suite: str | Path | None = None,
     task: str | None = None,
     out: str | Path = MADE_FOLDER,
@@ -53,15 +53,13 @@ def tool(
 ) -> ToolOutput:
     """Call the tool `name` with `args`, a mapping or JSON text, and store any picture in the folder `out`.
 
-    `config` is a settings file. `suite` supplies recorded results, and `task` confines the call to the tools
+    `settings` is a TOML file. `suite` supplies recorded results, and `task` confines the call to the tools
     and files of one of its tasks. A failed call is an `error` in the result; a tool that cannot work as set
     up raises InputError.
     """
-    settings = tool_settings(read_settings(config).tools, config or "settings")
-    settings = replace(
-        settings,
-        cache=settings.cache and cache,
-        unsafe_no_sandbox=settings.unsafe_no_sandbox or unsafe_no_sandbox,
+    chosen = tool_settings(read_settings(settings).tools, settings or "settings")
+    chosen = replace(
+        chosen, cache=chosen.cache and cache, unsafe_no_sandbox=chosen.unsafe_no_sandbox or unsafe_no_sandbox
     )
     loaded = _suite(suite, name)
     within = _task(loaded, task)
@@ -70,7 +68,7 @@ def tool(
     else:
         workspace = _OwnFiles(None, (), Path(out))
     call = Call(name, args if isinstance(args, str) else to_builtins(dict(args), enc_hook=str))
-    backend, result = run_blocking(_call(Toolbox(settings, loaded), call, within, workspace))
+    backend, result = run_blocking(_call(Toolbox(chosen, loaded), call, within, workspace))
     if result.failed:
         return ToolOutput(backend, error=result.text)
     images = tuple(Path(out, Path(image).name) for image in result.images)

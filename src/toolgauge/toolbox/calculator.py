@@ -75,6 +75,13 @@ def _value(node: ast.expr) -> Any:
     return value
 
 
+def _number(node: ast.expr) -> Any:
+    """Lists stay flat, since `prod` would otherwise repeat one without bound."""
+    if isinstance(value := _value(node), list | tuple):
+        raise ToolFailure(f"A number is needed in place of: {ast.unparse(node)[:100]}")
+    return value
+
+
 def _unchecked(node: ast.expr) -> Any:
     match node:
         case ast.Constant(value=int() | float() | complex() as number):
@@ -82,9 +89,9 @@ def _unchecked(node: ast.expr) -> Any:
         case ast.Name() | ast.Attribute():
             return _named(node, "constant", _CONSTANTS)
         case ast.List(elts=items):
-            return [_value(item) for item in items]
+            return [_number(item) for item in items]
         case ast.Tuple(elts=items):
-            return tuple(_value(item) for item in items)
+            return tuple(_number(item) for item in items)
         case ast.UnaryOp(op=sign, operand=operand):
             return _apply(sign, _value(operand))
         case ast.BinOp():
@@ -130,7 +137,7 @@ def _apply(sign: ast.AST, *operands: Any) -> Any:
 def _call(node: ast.Call) -> Any:
     function = _named(node.func, "function", _FUNCTIONS)
     arguments = [_value(argument) for argument in node.args]
-    keywords = {keyword.arg or "": _value(keyword.value) for keyword in node.keywords}
+    keywords = {keyword.arg or "": _number(keyword.value) for keyword in node.keywords}
     if ast.unparse(node.func) == "pow" and len(arguments) == 2 and not keywords:
         return _apply(ast.Pow(), *arguments)  # Python's own pow is exact, unlike math.pow.
     whole = [number for number in (*arguments, *keywords.values()) if isinstance(number, int)]

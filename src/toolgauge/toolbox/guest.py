@@ -80,9 +80,12 @@ def solve(code: str, wants_figure: bool) -> tuple[bytes, bytes]:
         return b"text", str(result).encode(errors="replace")
     from matplotlib import pyplot
 
-    figure = getattr(result, "figure", None) or (pyplot.gcf() if pyplot.get_fignums() else None)
-    if figure is None:
-        return b"error", b"solution() must return a matplotlib figure."
+    # Models also return the axes, pyplot itself, or nothing.
+    figure = getattr(result, "figure", None)
+    if not isinstance(figure, pyplot.Figure):
+        if not pyplot.get_fignums():
+            return b"error", b"solution() must return a matplotlib figure."
+        figure = pyplot.gcf()
     stream = io.BytesIO()
     figure.savefig(stream, format="png")
     return b"image", stream.getvalue()

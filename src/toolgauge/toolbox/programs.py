@@ -8,7 +8,7 @@ import signal
 import tempfile
 import textwrap
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import resources
 
 from toolgauge.core.errors import InputError, log
@@ -66,7 +66,7 @@ class Programs(Backend):
     async def _execute(self, code: str, wants_figure: bool) -> tuple[bytes, bytes]:
         program = resources.files("toolgauge.toolbox").joinpath("guest.py").read_text(encoding="utf-8")
         async with self._slots:
-            with tempfile.TemporaryDirectory(prefix="toolgauge-", ignore_cleanup_errors=True) as scratch:
+            with self._scratch() as scratch:
                 launch = sandbox.launch(self.engine, self.limits, scratch)
                 try:
                     process = await asyncio.create_subprocess_exec(
@@ -87,6 +87,12 @@ class Programs(Backend):
                     return kind, content
                 finally:
                     await _end(process, launch)
+
+    def _scratch(self) -> AbstractContextManager[str]:
+        """A sandbox has a scratch folder of its own, in memory."""
+        if self.engine:
+            return nullcontext("/")
+        return tempfile.TemporaryDirectory(prefix="toolgauge-", ignore_cleanup_errors=True)
 
     def _request(self, launch: sandbox.Launch, code: str, wants_figure: bool) -> bytes:
         # matplotlib starts a thread while it loads, which the lock-down would refuse.

@@ -78,7 +78,7 @@ def _problem(engine: str, image: str) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"{engine} does not start ({type(error).__name__}). {advice}"
-    said = " ".join(done.stderr.decode(errors="replace").split())[:300]
+    said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
     return f"{engine} is installed, but says: {said.rstrip('.')}. {advice}" if done.returncode else None
 
 

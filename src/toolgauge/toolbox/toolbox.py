@@ -74,7 +74,7 @@ class Toolbox:
             tool = _definition(backend, name, declared)
             job = Job(tool, _arguments(backend, tool, call, workspace), task, workspace)
             output = await self._output(backend, job)
-            images = tuple([await asyncio.to_thread(workspace.add_image, png) for png in output.images])
+            images = tuple(map(workspace.add_image, output.images))
         except ToolFailure as failure:
             return CallResult(_shortened(str(failure)), failed=True, error=failure.kind)
         except InputError as error:

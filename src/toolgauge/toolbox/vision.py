@@ -94,9 +94,7 @@ class NamedVision(Backend):
 
     def __init__(self, spec: str, model: Model, ask: Ask) -> None:
         self.model, self.ask = model, ask
-        self.label = (
-            spec if model.settings == type(model.settings)() else f"{spec}@{digest(model.settings, 6)}"
-        )
+        self.label = f"{spec}@{digest([model.identity(), model.settings], 6)}"
         self.deterministic = model.cacheable and not model.settings.temperature
         self._slots = asyncio.Semaphore(model.concurrency)
 
@@ -120,7 +118,7 @@ class NamedVision(Backend):
 
 
 def _picture(job: Job) -> Image.Image:
-    box = job.arguments.get("bbox")
+    box = job.arguments.get("bbox", "")
     return open_region(
         job.arguments["image"], read_box(box) if box or job.tool.name.startswith("Region") else None
     )

@@ -11,7 +11,7 @@ from toolgauge.core.errors import InputError
 def command(
     name: Annotated[str, Argument(help="A built-in tool such as OCR or Calculator, or one of your own.")],
     args: Annotated[str, Option("--args", metavar="JSON", help="The arguments, as one object.")] = "{}",
-    config: Annotated[
+    settings: Annotated[
         Path | None, Option(help="A settings file, whose [tools] table sets back ends.")
     ] = None,
     suite: Annotated[str | None, Option(help="A suite whose recorded results may be replayed.")] = None,
@@ -31,7 +31,7 @@ def command(
         result = tool(
             name,
             args,
-            config=config,
+            settings=settings,
             suite=suite,
             task=task,
             out=out,
