@@ -26,7 +26,8 @@ paths:
             schema:
               allOf:
                 - $ref: '#/components/schemas/Base'
-                - {properties: {parts: {type: array, items: {$ref: '#/components/schemas/Part'}}}, required: [parts]}
+                - properties: {parts: {type: array, items: {$ref: '#/components/schemas/Part'}}}
+                  required: [parts]
       responses:
         200:
           content: {application/json: {schema: {$ref: '#/components/schemas/Part'}}}
@@ -36,7 +37,10 @@ components:
   schemas:
     Unused: {$ref: 'gone.yaml#/Thing'}
     Base:
-      properties: {id: {type: string}, created: {type: string, readOnly: true}, note: {type: string, nullable: true}}
+      properties:
+        id: {type: string}
+        created: {type: string, readOnly: true}
+        note: {type: string, nullable: true}
     Part:
       properties: {sku: {type: string}, parts: {type: array, items: {$ref: '#/components/schemas/Part'}}}
 """

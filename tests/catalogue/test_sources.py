@@ -99,6 +99,11 @@ def test_typed_python_functions(caplog):
     }
 
 
+def test_what_a_module_prints_stays_out_of_the_json(cli):
+    source = saved("print('loading')\ndef ping(host: str): ...", "noisy_tools.py")
+    assert cli("graph", source, "--json").json["nodes"][0]["id"] == "ping"
+
+
 def test_a_function_of_a_notebook():
     def add(a: int, b: int = 2) -> int:
         """Add."""

@@ -107,10 +107,12 @@ def test_the_source_is_never_overwritten(cli, tools):
 
 
 def test_a_model_corrects_order_links_and_nothing_else(tools, caplog):
-    def model(messages):
-        target = messages[-1]["content"].partition("B is:\n- ")[2].partition("(")[0]
+    additions = [{"tool": "open vault", "reason": "it is shut"}, {"tool": "invented"}]
+
+    def model(task):
+        target = task.prompt.partition("B is:\n- ")[2].partition("(")[0]
         return {
-            "create_note": '```json\n{"add": [{"tool": "open vault", "reason": "it is shut"}, {"tool": "invented"}]}\n```',
+            "create_note": f"```json\n{json.dumps({'add': additions})}\n```",
             "share_note": '{"remove": ["create_note"], "add": []}',
             "close_vault": '{"remove": ["open_vault"], "add": []}',
             "open_vault": "{}",
@@ -124,7 +126,7 @@ def test_a_model_corrects_order_links_and_nothing_else(tools, caplog):
 
 
 def test_a_model_that_fails_leaves_no_file(cli, tools):
-    Path("broken_model.py").write_text("def ask(messages): raise RuntimeError('no credit')")
+    Path("broken_model.py").write_text("def ask(task): raise RuntimeError('no credit')")
     result = cli("graph", tools, "-m", "python:broken_model:ask", "--out", "graph.json")
     assert result.status in (2, 3) and "no credit" in result.err
     assert not Path("graph.json").exists()

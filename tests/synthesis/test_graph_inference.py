@@ -111,6 +111,13 @@ def test_types_and_qualifiers_must_agree():
     ) == {"wallet > notify: .owner_id > owner_ids"}
 
 
+def test_a_value_that_a_tool_only_repeats_is_no_dependency():
+    echo = record(data=record(isbn=TEXT), shelf_ids=many(TEXT))
+    assert not links_of(
+        [function(name, isbn=TEXT, shelf_ids=many(TEXT), returns=echo) for name in ("price", "rating")]
+    )
+
+
 def test_paging_is_no_dependency():
     paging = {"page_token": TEXT, "since_id": TEXT, "limit": NUMBER}
     assert not links_of(

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -97,7 +99,9 @@ def _read(source: ToolSource, selection: Selection) -> tuple[list[Tool], tuple[L
     if server := server_from_text(text):
         return selection.among(run_blocking(_from_servers([server]))), None
     if text.startswith("python:") or text.endswith(".py"):
-        return selection.among(_from_objects(_imported(text.removeprefix("python:")))), None
+        with redirect_stdout(sys.stderr):  # What the module prints must not end up in --json.
+            found = _imported(text.removeprefix("python:"))
+        return selection.among(_from_objects(found)), None
     path = Path(os.path.expanduser(text))  # noqa: PTH111
     if os.path.isdir(path):  # noqa: PTH112
         path = next((path / name for name in _CATALOGUE_FILES if (path / name).exists()), path)

@@ -8,6 +8,7 @@ stand in one page, light or dark. A mark is a line style and a word; the classes
 import html
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -68,7 +69,7 @@ def plan_svg(
 
 
 def graph_svg(graph: ToolGraph, standalone: bool = False) -> str:
-    """Boxes and arrows for a sparse graph, and a matrix for a dense one. `standalone` is for a file of its own."""
+    """Arrows for a sparse graph, and a matrix for a dense one. `standalone` adds colours, for a file."""
     numbers = {tool.name: number for number, tool in enumerate(graph.tools)}
     grouped: dict[tuple[int, int], list[Link]] = {}
     for link in graph.links:
@@ -97,12 +98,16 @@ def _diagram(
     boxes: Sequence[_Part], arrows: Mapping[tuple[int, int], _Part]
 ) -> tuple[list[str], float, float]:
     widths = [_width(box.label) + 20 for box in boxes]
+    arriving = Counter(target for _, target in arrows)
+    for (_, target), part in arrows.items():
+        if part.label and arriving[target] > 1:  # Room for a word beside each head.
+            widths[target] = max(widths[target], (arriving[target] + 1) * (_width(part.label) + 12))
     layout = lay_out(widths, _BOX_HEIGHT, list(arrows))
     shapes = [_arrow(route, part) for route, part in zip(layout.routes, arrows.values(), strict=True)]
     for box, width, (x, y) in zip(boxes, widths, layout.centres, strict=True):
         outline = (
-            f'<rect x="{x - width / 2:.1f}" y="{y - _BOX_HEIGHT / 2:.1f}" width="{width:.1f}" height="{_BOX_HEIGHT}" '
-            f'rx="6" fill-opacity="{0 if box.style == "missing" else 0.07}" {_stroke(box.style)}/>'
+            f'<rect x="{x - width / 2:.1f}" y="{y - _BOX_HEIGHT / 2:.1f}" width="{width:.1f}" rx="6" '
+            f'height="{_BOX_HEIGHT}" fill-opacity="{0.07 * (box.style != "missing")}" {_stroke(box.style)}/>'
         )
         shapes.append(_group("node", box, outline + _text(box.label, x, y + 4, 'text-anchor="middle"')))
     ends = [
@@ -119,7 +124,8 @@ def _arrow(route: list[Point], part: _Part) -> str:
     path = ""
     for (x1, y1), (x2, y2) in zip(points[::2], points[1::2], strict=True):
         middle = (y1 + y2) / 2
-        path += f"{'L' if path else 'M'}{x1:.1f} {y1:.1f}C{x1:.1f} {middle:.1f} {x2:.1f} {middle:.1f} {x2:.1f} {y2:.1f}"
+        path += f"{'L' if path else 'M'}{x1:.1f} {y1:.1f}"
+        path += f"C{x1:.1f} {middle:.1f} {x2:.1f} {middle:.1f} {x2:.1f} {y2:.1f}"
     shapes = f'<path d="{path}" fill="none" {_stroke(part.style)}/>'
     shapes += f'<path d="M{tip_x:.1f} {tip_y:.1f}L{tip_x - 4:.1f} {base:.1f}h8z"/>'
     if part.label:
@@ -164,7 +170,8 @@ def _document(
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="diagram" role="img" aria-label="{_escaped(title)}" '
         f'width="{width}" height="{height}" viewBox="-{_MARGIN} -{_MARGIN} {width} {height}" '
-        f'font-family="ui-monospace, monospace" font-size="12" fill="currentColor">{style}{"".join(shapes)}</svg>'
+        f'font-family="ui-monospace, monospace" font-size="12" fill="currentColor">'
+        f"{style}{''.join(shapes)}</svg>"
     )
 
 

@@ -88,7 +88,7 @@ class McpClient:
         return tuple(parse_functions(entries, self.server.name))
 
     async def call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
-        """A tool's own failure, or a refused call, is a failed result. A dead or hung server raises McpFailure."""
+        """A tool's failure or a refused call is a failed result. A dead or hung server raises McpFailure."""
         try:
             result = await self._within(
                 self._timeout,
@@ -186,7 +186,7 @@ def _configured_start_timeout() -> float:
 
 
 async def _keep_listing(message: Any, call_next: Any) -> Any:
-    """The SDK rejects a whole page for one untidy tool, so it is shown only the tidy ones, and we read all."""
+    """The SDK rejects a whole page for one untidy tool, so it sees only the tidy ones, and we read all."""
     result = await call_next(message)
     if message.method != "tools/list":
         return result

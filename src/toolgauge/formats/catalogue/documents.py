@@ -93,7 +93,7 @@ def _parse_yaml(text: str, path: Path) -> Any:
 
 
 def _check_size(text: str) -> None:
-    """Counts values with aliases written out, before anything is built: a few lines can stand for billions."""
+    """Counts values with aliases written out, before any is built: a few lines can stand for billions."""
     sizes: dict[str, int] = {}
     open_collections: list[tuple[str | None, int]] = []
     total = 0

@@ -24,7 +24,7 @@ _NAMED = (
 def functions_in(module: ModuleType) -> list[Callable[..., Any]]:
     """The functions that a module lists in `__all__`, or else the public ones that it defines."""
     if (listed := getattr(module, "__all__", None)) is not None:
-        return [found for name in listed if _is_function(found := getattr(module, name, None))]
+        return [getattr(module, name) for name in listed if _is_function(getattr(module, name, None))]
     return [
         found
         for name, found in vars(module).items()
@@ -41,7 +41,8 @@ def function_schema(function: Callable[..., Any]) -> dict[str, Any]:
     docstring = docstring_parser.parse(inspect.getdoc(function) or "")
     described = {entry.arg_name: entry.description for entry in docstring.params if entry.description}
     signature = inspect.signature(function)
-    properties, required, definitions = {}, [], {}
+    properties, required = {}, []
+    definitions: dict[str, Any] = {}
     for parameter in signature.parameters.values():
         if parameter.kind not in _NAMED:
             continue

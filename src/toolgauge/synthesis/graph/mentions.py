@@ -10,7 +10,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 _ALTERNATIVE = re.compile(r"\b(?:instead|rather|unlike|deprecated|similar|prefer|not|never|same as)\b")
 _SOURCE = re.compile(r"\b(?:from|by|via|use|using|call|see|returned|with|through)\b")
 _COMES_LATER = re.compile(
-    r"\b(?:before|prior to|then|followed by|afterwards?|next|pass\w*\b.*\bto)\b(?:\W+\w+){0,3}\W*$"
+    r"\b(?:before|prior to|then|followed by|afterwards?|next|pass\w*\b.*\bto)\b"
+    r"(?:\W+\w+){0,3}\W*$"
 )
 _COMES_EARLIER = re.compile(
     r"\b(?:after|requires?|once|from|first|(?:returned|created|obtained|provided|given|found|started) (?:by|with|via))"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from toolgauge.core.graph import PRECEDES, Link
 from toolgauge.synthesis.graph.mentions import Mentions
 from toolgauge.synthesis.graph.outputs import declares_output
-from toolgauge.synthesis.graph.roles import Role, Roles
+from toolgauge.synthesis.graph.roles import BOOKING_VERBS, Role, Roles
 from toolgauge.synthesis.graph.words import (
     ASSIGNED_KEYS,
     Phrase,
@@ -156,6 +156,8 @@ def _names_one(role: Role, noun: str) -> bool:
     """Whether the tool must be told which existing one to work on, by a name or a path."""
     if role.action == "find" or _creates(role, noun):
         return False
+    if role.verb in BOOKING_VERBS and noun in role.subject:
+        return True
     if role.action in ("change", "delete") and role.subject[-1:] == (noun,):
         return True
     keys = [split_key(parameter.name) for parameter in role.tool.parameters if parameter.required]
@@ -171,17 +173,26 @@ def _by_state(roles: Roles, users: dict[str, list[Role]]) -> Iterator[Order]:
         if role.route or role.action not in ("create", "change") or not (place := _destination(role)):
             continue
         everywhere = {word for name in roles.ambient[role.tool.name] for word in words(name)}
-        is_thing = place[-1] in roles.things
-        for word in (word for word in place[-1 if is_thing else 0 :] if word not in everywhere):
-            for later in users.get(stem(word), ()):
-                adds_too = later.action == "create" and _destination(later) == place
-                is_near = not is_thing or later.subject[-1:] in ((word,), ())
-                if _same_server(role, later) and is_near and not adds_too and not _creates(later, word):
-                    yield (
-                        role,
-                        later,
-                        f"{role.tool.name} writes to the {' '.join(place)}, which {later.tool.name} uses.",
+        if place[-1] in everywhere:
+            continue
+        for word in place[-1:] if place[-1] in roles.things else place:
+            # A place that many tools mention, such as "a repository", is their setting and not a state.
+            is_setting = "to" not in role.name and len(users[stem(word)]) > max(4, len(roles.all) / 3)
+            for later in () if is_setting else users[stem(word)]:
+                if _same_server(role, later) and _uses_place(role, later, word in roles.things):
+                    reason = (
+                        f"{role.tool.name} writes to the {' '.join(place)}, which {later.tool.name} uses."
                     )
+                    yield role, later, reason
+
+
+def _uses_place(writer: Role, later: Role, has_identifier: bool) -> bool:
+    place = _destination(writer)
+    if later.action == "create" and (
+        _destination(later) == place or later.subject[-1:] in (place[-1:], writer.subject[-1:])
+    ):
+        return False
+    return not has_identifier or "to" in writer.name or later.subject[-1:] in (place[-1:], ())
 
 
 def _destination(role: Role) -> Phrase:

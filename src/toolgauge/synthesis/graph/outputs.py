@@ -192,10 +192,10 @@ def _undeclared(role: Role, roles: Roles) -> Iterator[Offer]:
         word for match in _RETURNS_KEY.finditer(about) for word in words(match[1]) if word in roles.things
     ]
     for form, field in _forms(typed, ""):
-        if role.action in ("find", "create") or key or said:
-            things = tuple(filter(None, (thing, *((word,) for word in said))))
+        if role.action in ("find", "create") or key:
             for assigned in [key] if key else sorted(ASSIGNED_KEYS):
-                yield Offer(role, field, form, (), things, assigned, _NO_FIELDS)
+                yield Offer(role, field, form, (), (thing,) if thing else (), assigned, _NO_FIELDS)
+        yield from (Offer(role, field, form, (), ((word,),), "id", _NO_FIELDS) for word in said)
         if role.action == "read" and not role.route:
             yield Offer(role, field, form, role.subject, basis=_NO_FIELDS)
 
@@ -212,7 +212,7 @@ def _is_incidental(offer: Offer) -> bool:
 
 def _is_echo(offer: Offer) -> bool:
     """Whoever could call the tool knew this value already, so no call depends on getting it."""
-    if "[" in offer.field or offer.depth > 2:
+    if "]." in offer.field or offer.depth > 2:
         return False
     return any(_repeats(offer, parameter) for parameter in offer.role.tool.parameters)
 
@@ -220,7 +220,9 @@ def _is_echo(offer: Offer) -> bool:
 def _repeats(offer: Offer, parameter: Parameter) -> bool:
     role = offer.role
     thing, key = split_key(parameter.name)
-    if words(parameter.name) == offer.name and offer.depth < 2 and (thing or key != "id"):
+    if words(parameter.name) == offer.name and (
+        thing or (key != "id" and offer.depth < 2) or key == "number"
+    ):
         return True
     given = (thing, role.owner_of(parameter.name), () if thing or role.route else role.subject)
     if not parameter.required or not any(

@@ -37,6 +37,9 @@ _ACTIONS = {verb: action for action, verbs in _VERBS.items() for verb in verbs.s
 _METHODS: dict[str, Action] = {"POST": "create", "PUT": "change", "PATCH": "change", "DELETE": "delete"}
 _NOT_SEGMENTS = re.compile(r"v\d.*|\d.*|api|rest", re.IGNORECASE)
 _SHARE_OF_AMBIENT = 0.7
+BOOKING_VERBS = vocabulary("book reserve")
+"""These make a booking, and not the thing in their name."""
+_BOOKINGS = ("booking", "reservation")
 _CALLS_ITSELF = vocabulary("this tool function use it will")
 
 
@@ -96,6 +99,11 @@ class Roles:
             action = "read"
         elif tool.hints.get("read_only") is False and action in ("other", "read", "find"):
             action = "change"
+        if not route and action == "create":
+            if verb in BOOKING_VERBS:
+                subject += (next((noun for noun in _BOOKINGS if noun in self.things), _BOOKINGS[0]),)
+            elif verb != "add" and _is_given_its_id(tool, subject):
+                action = "change"
         if action == "read" and not route and verb in ("get", "fetch") and is_plural(tool.name):
             action = "find"
         return Role(tool, action, verb, subject, name, route)
@@ -154,6 +162,11 @@ def _http_action(method: str, by_name: Action, route: tuple[str, ...]) -> Action
     if by_name == "other":
         return "create" if is_plural(route[-1]) else "change"
     return by_name
+
+
+def _is_given_its_id(tool: Tool, subject: Phrase) -> bool:
+    keys = (split_key(parameter.name) for parameter in tool.parameters if parameter.required)
+    return any(key == "id" and thing == subject for thing, key in keys)
 
 
 def _acts_on_existing(route: tuple[str, ...], subject: Phrase) -> bool:
