@@ -11,7 +11,7 @@ from toolgauge.core.errors import InputError, log
 from toolgauge.core.suite import Suite
 from toolgauge.formats.files import read_bytes, write_atomically
 from toolgauge.formats.gta import SUITE_VERSION
-from toolgauge.formats.records import read_json
+from toolgauge.formats.records import fold_keys, read_json
 from toolgauge.formats.taskbench import write_taskbench
 
 _COMPANIONS = ("graph_desc.json", "alignment_ids.json", "toolmeta.json")
@@ -43,6 +43,9 @@ def write_subset(suite: Suite, ids: Collection[str], folder: Path, about: dict[s
     entries = read_json(dataset)
     in_order = zip(suite.tasks, entries.values() if isinstance(entries, dict) else entries, strict=True)
     rows = {task.id: fields for task, fields in in_order if task.id in ids}
+    for task in kept.tasks:
+        asked = next(m for m in fold_keys(rows[task.id])["dialogs"] if m.get("role") == "user")
+        asked["content"] = task.request
     for name, document in (
         ("suite.json", {"version": SUITE_VERSION, "about": kept.about}),
         (dataset.name, rows),
