@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+from support.service import backend, service  # noqa: F401
 
 from toolgauge.cli.app import main
 

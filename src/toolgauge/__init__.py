@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from toolgauge.api.audit import audit as audit
     from toolgauge.api.compare import compare as compare
     from toolgauge.api.data import data as data
+    from toolgauge.api.generate import generate as generate
     from toolgauge.api.graph import graph as graph
+    from toolgauge.api.report import report as report
     from toolgauge.api.results import Incomplete as Incomplete
     from toolgauge.api.results import Results as Results
     from toolgauge.api.run import run as run
@@ -45,7 +47,9 @@ _PUBLIC = {
     "api.audit": ["audit"],
     "api.compare": ["compare"],
     "api.data": ["data"],
+    "api.generate": ["generate"],
     "api.graph": ["graph"],
+    "api.report": ["report"],
     "api.results": ["Incomplete", "Results"],
     "api.run": ["run"],
     "api.score": ["score"],
