@@ -1,0 +1,102 @@
+"""All that a rater or a judge is shown of a task. It leaves out the id, the suite and every carried field."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from toolgauge.core.plan import Argument, Node, Plan, plain_value
+from toolgauge.core.suite import Suite, Task
+from toolgauge.core.tool import Tool, ToolNames
+
+PICTURE_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".bmp": "image/bmp",
+}
+_LONGEST_ASIDE = 400
+
+
+class ShownCall(Struct, frozen=True):
+    tool: str
+    about: str
+    arguments: list[tuple[str | None, str]]
+    result: str = ""
+
+
+class View(Struct, frozen=True):
+    request: str
+    steps: tuple[str, ...]
+    calls: list[ShownCall]
+    edges: list[tuple[int, int]]
+    answer: str = ""
+
+
+def view_of(task: Task, tools: Sequence[Tool]) -> View:
+    plan, names, by_name = plan_of(task), ToolNames(tools), {tool.name: tool for tool in tools}
+    # A plan's results are not shown: only some methods execute their tasks, which would give them away.
+    turns = () if task.plan.nodes else task.turns
+    results = [turn.result.text if turn.result else "" for turn in turns if turn.call] or [""] * len(
+        plan.nodes
+    )
+    calls = [
+        ShownCall(
+            node.tool,
+            _about(by_name.get(names.resolve(node.tool))),
+            [(argument.name, value_text(argument.value)) for argument in node.arguments],
+            _short(result),
+        )
+        for node, result in zip(plan.nodes, results, strict=True)
+    ]
+    answer = next((turn.answer for turn in reversed(turns) if turn.answer), "")
+    return View(task.request, plan.steps, calls, plan.edges(), answer)
+
+
+def plan_of(task: Task) -> Plan:
+    """The task's plan; for an agent's task, its calls one after another."""
+    calls = [turn.call for turn in task.turns if turn.call]
+    if task.plan.nodes or not calls:
+        return task.plan
+    nodes = tuple(Node(call.name, tuple(_arguments(call.arguments))) for call in calls)
+    return Plan(nodes=nodes, links=tuple((index, index + 1) for index in range(len(nodes) - 1)))
+
+
+def value_text(value: Any) -> str:
+    plain = plain_value(value)
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def pictures_of(task: Task, suite: Suite) -> list[Path]:
+    return [path for path in files_in(suite, task.files) if path.suffix.lower() in PICTURE_TYPES]
+
+
+def files_in(suite: Suite, names: Iterable[str]) -> list[Path]:
+    """Those of the named files that exist inside the suite's folder."""
+    if suite.root is None:
+        return []
+    paths = (suite.root / name for name in names if "\0" not in name)
+    return [path for path in paths if path.resolve().is_relative_to(suite.root.resolve()) and path.is_file()]
+
+
+def _arguments(arguments: dict[str, Any] | str) -> list[Argument]:
+    if isinstance(arguments, str):
+        return [Argument(None, arguments)]
+    return [Argument(name, value) for name, value in arguments.items()]
+
+
+def _about(tool: Tool | None) -> str:
+    if tool is None:
+        return "Not in the catalogue."
+    takes = ", ".join(tool.input_types)
+    return _short(tool.description) + (
+        f" ({takes} → {', '.join(tool.output_types) or 'nothing'})" if takes else ""
+    )
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_ASIDE else text[: _LONGEST_ASIDE - 1] + "…"
