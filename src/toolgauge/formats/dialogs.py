@@ -65,6 +65,15 @@ def write_turns(turns: Iterable[Turn], with_results: bool) -> list[dict[str, Any
     return messages
 
 
+def as_arguments(written: Any) -> dict[str, Any] | str:
+    """A call's arguments as an object, from JSON text too. Anything else stays text."""
+    if isinstance(written, str):
+        with suppress(ValueError):
+            return found if isinstance(found := loads(written), dict) else written
+        return written
+    return {} if written is None else written if isinstance(written, dict) else json.dumps(written)
+
+
 def _assistant_turns(message: dict[str, Any], number: int) -> list[Turn]:
     text, thought = _result(message.get("content")).text, str(message.get("thought") or "")
     calls = message.get("tool_calls")
@@ -87,23 +96,18 @@ def _assistant_turns(message: dict[str, Any], number: int) -> list[Turn]:
 
 
 def _call(function: dict[str, Any]) -> Call:
-    name, arguments = function["name"], function.get("arguments")
-    if isinstance(arguments, str):
-        # Chat services keep the arguments as JSON text.
-        with suppress(ValueError):
-            arguments = found if isinstance(found := loads(arguments), dict) else arguments
-    elif not isinstance(arguments, dict):
-        arguments = {} if arguments is None else json.dumps(arguments)
-    return Call(_NO_ACTION if name is None else str(name), arguments)
+    name = function["name"]
+    return Call(_NO_ACTION if name is None else str(name), as_arguments(function.get("arguments")))
 
 
 def _error_kind(error: Any, call: Call) -> str | None:
     written = str(error.get("type") if isinstance(error, dict) else "")
-    if written == "OUT_OF_TURNS":
-        return "out_of_turns"
-    if call.name == _NO_ACTION or written == "FORMAT" or (error and isinstance(call.arguments, str)):
+    if written in ("OUT_OF_TURNS", "NO_ANSWER"):
+        return written.lower()
+    if call.name == _NO_ACTION or written == "FORMAT":
         return "format"
-    return _ERROR_KINDS.get(written, "tool_failure") if error else None
+    unstated = "bad_arguments" if isinstance(call.arguments, str) else "tool_failure"
+    return _ERROR_KINDS.get(written, unstated) if error else None
 
 
 def _result(content: Any) -> ToolResult:

@@ -75,6 +75,16 @@ def read_gta(path: Path, name: str) -> Suite:
     return Suite(name, "agent", _catalogue(found), found, file.parent, about=about)
 
 
+def read_toolmeta(folder: Path) -> list[Tool]:
+    """The tools of the folder's `toolmeta.json`, if it has one. Only an audit looks at them."""
+    file = folder / "toolmeta.json"
+    try:
+        entries = msgspec.convert(read_json(file), dict[str, _ToolEntry]) if file.exists() else {}
+        return [_tool(entry) for entry in entries.values()]
+    except (DialogError, msgspec.ValidationError) as error:
+        raise InputError(f"{file}: {error}.") from None
+
+
 def _entries(document: Any, file: Path) -> list[tuple[str, Any]]:
     if isinstance(document, list):
         ids = (row_id(fold_keys(entry)) if isinstance(entry, dict) else None for entry in document)

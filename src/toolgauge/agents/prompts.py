@@ -1,0 +1,92 @@
+"""What a model is told in step and agent mode."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from toolgauge.agents.react import RESPONSE, write_react
+from toolgauge.core.suite import Task
+from toolgauge.core.tool import Parameter, Tool
+
+_PURPOSE = "Carry out the user's request with tools, one step at a time. To look into a file, give its path to a tool."
+
+REACT = f"""{_PURPOSE}
+
+To use a tool, write these three lines and stop:
+Thought: what you need next, in one sentence
+Action: the tool's name
+Action Input: its arguments, as one JSON object
+
+The result comes back to you after "Response:". Never write a result yourself.
+
+When the results give you the answer, or the work that was asked for is done, write:
+Thought: why you are done, in one sentence
+Final Answer: the answer"""
+TOOLS = 'The tools, with "?" after each optional argument:'
+NATIVE = f"""{_PURPOSE} When the results give you the answer, or the work that was asked for is done, \
+reply with the answer and call no tool."""
+
+REACT_REMINDER = 'Write either "Action:" and "Action Input:" lines, or a "Final Answer:" line.'
+NATIVE_REMINDER = "Either call a tool, or reply with the answer."
+UNREADABLE = "That reply could not be used: {cause}. {reminder}"
+LAST_TURN = "No more tools can be used. Give your final answer now, from what you have."
+GO_ON = "Go on."
+PICTURES = "The pictures that were made: {names}"
+NO_OUTPUT = "(no output)"
+
+EXAMPLES = "Examples of other requests, with other tools and files:"
+_MAX_EXAMPLE_RESULT = 400
+
+WORDING = (
+    REACT,
+    TOOLS,
+    NATIVE,
+    REACT_REMINDER,
+    NATIVE_REMINDER,
+    UNREADABLE,
+    LAST_TURN,
+    GO_ON,
+    PICTURES,
+    NO_OUTPUT,
+)
+
+
+def request_text(request: str, files: Sequence[str], context: Mapping[str, Any]) -> str:
+    known = [f"Known values: {json.dumps(context, ensure_ascii=False)}"] if context else []
+    listed = [f"Files: {', '.join(files)}"] if files else []
+    return "\n".join([*known, *listed, f"Request: {request}"])
+
+
+def examples_text(tasks: Sequence[Task], style: str) -> str:
+    """Solved tasks, to follow the instructions. Empty without any."""
+    dialogs = ["\n".join([request_text(t.request, t.files, {}), *_example_lines(t, style)]) for t in tasks]
+    return "\n\n".join(["", EXAMPLES, *dialogs]) if tasks else ""
+
+
+def _example_lines(task: Task, style: str) -> Iterator[str]:
+    for turn in task.turns:
+        if style == "react":
+            yield write_react(turn)
+        elif turn.call:
+            yield f"(A call to {turn.call.name} with {json.dumps(turn.call.arguments, ensure_ascii=False)})"
+        else:
+            yield f"(The reply) {turn.answer}"
+        if turn.result:
+            yield f"{RESPONSE} {textwrap.shorten(turn.result.text, _MAX_EXAMPLE_RESULT, placeholder=' …')}"
+
+
+def tool_listing(tools: Sequence[Tool]) -> str:
+    lines = []
+    for tool in tools:
+        names = ", ".join(p.name + ("" if p.required else "?") for p in tool.parameters)
+        lines.append(f"{tool.name}({names}): {tool.description.strip()}")
+        lines += (f"  {_parameter_line(parameter)}" for parameter in tool.parameters)
+    return "\n".join(lines)
+
+
+def _parameter_line(parameter: Parameter) -> str:
+    kind = "path of an image" if parameter.type == "image" else parameter.type
+    rest = {key: value for key, value in parameter.schema.items() if key not in ("type", "description")}
+    details = f" {json.dumps(rest, ensure_ascii=False)}" if rest else ""
+    return f"{parameter.name} ({kind}{details}) {parameter.description.strip()}".rstrip()
