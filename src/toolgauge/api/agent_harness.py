@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from toolgauge.agents import prompts
 from toolgauge.agents.baselines import gold_reply, gold_route
-from toolgauge.agents.loop import pictures_among, run_agent, turn_limit
+from toolgauge.agents.loop import Executor, pictures_among, run_agent, turn_limit
 from toolgauge.agents.own_agent import OwnAgent, own_request
 from toolgauge.agents.steps import gold_exchanges
 from toolgauge.agents.styles import dialect_of
@@ -105,13 +105,15 @@ class AgentHarness(_DialogHarness):
         return list(gold_exchanges(self._dialect, brief, route, self._pictures(task)))
 
     async def perform(self, task: Task, conversation: "Conversation") -> str:
-        brief, limit = self._brief(task), turn_limit(task)
         async with self._tools.executor(task, conversation.key.trial, self._folder) as executor:
-            if self._own:
-                agent, caller = self._own
-                return _line(task, await agent.run(conversation, caller, brief, executor, limit))
-            turns = await run_agent(conversation, self._dialect, brief, executor, limit, self._see_images)
-        return _line(task, turns)
+            return _line(task, await self.take_turns(task, conversation, executor))
+
+    async def take_turns(self, task: Task, conversation: "Conversation", executor: Executor) -> list[Turn]:
+        brief, limit = self._brief(task), turn_limit(task)
+        if self._own:
+            agent, caller = self._own
+            return await agent.run(conversation, caller, brief, executor, limit)
+        return await run_agent(conversation, self._dialect, brief, executor, limit, self._see_images)
 
     async def start(self) -> None:
         await super().start()
