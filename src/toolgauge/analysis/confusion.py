@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from toolgauge.core.scores import Attempt, Scorecard, Tally
+from toolgauge.core.suite import Task
 from toolgauge.core.tool import ToolNames
 
 
@@ -15,7 +16,8 @@ class Confusion(NamedTuple):
     called: str
     invented: bool
     counts: tuple[int, ...]
-    tasks: tuple[str, ...]
+    tasks: dict[str, int]
+    """The tasks where it happened, each with the index of a scorecard in which it did."""
 
     @property
     def total(self) -> int:
@@ -27,6 +29,7 @@ class ToolTrouble(NamedTuple):
 
     `replaced`: another tool was called in its place. `intruded`: it was called in another's place.
     `omitted` and `added` are the misses and the extra calls that have no such counterpart.
+    `rivals` are the catalogue's tools that it is confused with, the commonest first.
     """
 
     tool: str
@@ -58,13 +61,13 @@ def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
     gold: Counter[str] = Counter()
     known = {tool.name for card in cards for tool in card.suite.tools}
     for number, card in enumerate(cards):
-        names = ToolNames(card.suite.tools)
+        names, tasks = ToolNames(card.suite.tools), {task.id: task for task in card.suite.tasks}
         for attempt, tally in zip(card.attempts, card.tallies, strict=True):
             if attempt.outcome != "ok" or tally.dropped:
                 continue
             for tool, (_, _, wanted) in tally.tools.items():
                 gold[tool] += wanted
-            if any(differences := _differences(attempt, tally, names)):
+            if any(differences := _differences(attempt, tally, tasks[attempt.task], names)):
                 slips.append(_Slip(number, attempt.task, *differences))
     found = defaultdict(list)
     for wanted_tool, called, slip in _swaps(slips):
@@ -75,7 +78,7 @@ def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
             called,
             invented=called not in known,
             counts=tuple(sum(slip.card == number for slip in cases) for number in range(len(cards))),
-            tasks=tuple(dict.fromkeys(slip.task for slip in cases)),
+            tasks={slip.task: slip.card for slip in cases},
         )
         for (wanted_tool, called), cases in found.items()
     ]
@@ -83,7 +86,10 @@ def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
     return Confusions(tuple(pairs), _troubles(known, gold, slips, pairs))
 
 
-def _differences(attempt: Attempt, tally: Tally, names: ToolNames) -> tuple[Counter[str], Counter[str]]:
+def _differences(
+    attempt: Attempt, tally: Tally, task: Task, names: ToolNames
+) -> tuple[Counter[str], Counter[str]]:
+    """The calls that are missed, and the extra ones."""
     missed, extra = Counter[str](), Counter[str]()
     for tool, (hits, predicted, gold) in tally.tools.items():
         if gold > hits:
@@ -91,8 +97,10 @@ def _differences(attempt: Attempt, tally: Tally, names: ToolNames) -> tuple[Coun
         if predicted > hits:
             extra[tool] = predicted - hits
     if tally.errors.get("invented_tool") and attempt.plan:
-        called = (names.resolve(node.tool) for node in attempt.plan.nodes)
-        extra.update(tool for tool in called if tool not in names and tool not in tally.tools)
+        # Tallies count only the catalogue's tools, and a gold plan may name others too.
+        in_gold = {names.resolve(node.tool) for node in task.plan.nodes}
+        called = ((node.tool, names.resolve(node.tool)) for node in attempt.plan.nodes)
+        extra.update(written for written, tool in called if tool not in names and tool not in in_gold)
     return missed, extra
 
 
@@ -129,8 +137,9 @@ def _troubles(
     for pair in pairs:
         replaced[pair.wanted] += pair.total
         intruded[pair.called] += pair.total
-        rivals[pair.wanted][pair.called] += pair.total
-        rivals[pair.called][pair.wanted] += pair.total
+        if not pair.invented:
+            rivals[pair.wanted][pair.called] += pair.total
+            rivals[pair.called][pair.wanted] += pair.total
     troubles = [
         ToolTrouble(
             tool,

@@ -1,6 +1,6 @@
 """The figures that TaskBench's and GTA's authors published, and each way in which a run departs from theirs.
 
-The figures in `leaderboards/` are the authors'. `suites.json` holds the hashes that their suites are known by.
+The figures in `leaderboards/` are the authors'. `suites.json` holds the hashes that identify their suites.
 """
 
 import csv
@@ -109,7 +109,7 @@ def _aspects(known: Known, first: Scorecard) -> Iterator[tuple[str, str, Callabl
     yield "Protocol", "The original scorer's rules", _protocol
     yield "Subset", f"All {count(known.tasks)}", lambda card: _subset(known, card)
     release = _release(known, first.suite)
-    yield "Release", "The tasks as they were first released", lambda _: release
+    yield "Release", "The release that the paper used", lambda _: release
     yield "Catalogue", "The suite's own tools", lambda card: _catalogue(known, card.suite)
     if known.benchmark == "taskbench":
         yield "Prompt", "The authors' wording, asking for one JSON plan", _prompt
@@ -128,7 +128,13 @@ def _protocol(card: Scorecard) -> str | None:
     if card.protocol == "strict":
         return "strict, whose scores are not comparable with these. Use --protocol paper"
     dropped = sum(tally.dropped for tally in card.tallies)
-    return f"paper, which drops {dropped:,} of {count(len(card.tallies), 'attempt')}" if dropped else None
+    drops = f"It drops {dropped:,} of {count(len(card.tallies), 'attempt')}" if dropped else None
+    if card.mode != "plan":
+        return drops
+    repeatable = (
+        "paper, made repeatable: ROUGE is a mean, and an argument that cannot be resolved adds nothing"
+    )
+    return f"{repeatable}. {drops}" if drops else repeatable
 
 
 def _subset(known: Known, card: Scorecard) -> str | None:
@@ -162,6 +168,8 @@ def _catalogue(known: Known, suite: Suite) -> str | None:
 def _prompt(card: Scorecard) -> str:
     if "prompt" not in card.signature:
         return _UNKNOWN
+    if card.signature["prompt"] == "own":
+        return "The agent's own prompt and loop"
     parts = (f"{key} {card.signature[key]}" for key in ("style", "preset", "images") if key in card.signature)
     return f"Not the authors' wording ({', '.join([*parts, 'hash ' + card.signature['prompt']])})"
 
@@ -177,7 +185,8 @@ def _decoding(card: Scorecard) -> str:
         return _UNKNOWN
     patterns = {"temperature": "temperature {}", "top_p": "top-p {}", "max_tokens": "{} tokens"}
     parts = [pattern.format(signature[key]) for key, pattern in patterns.items() if key in signature]
-    parts = parts or ["the default settings"]
+    if len(parts) < len(patterns):
+        parts.append("otherwise toolgauge's defaults" if parts else "toolgauge's defaults (temperature 0)")
     if signature["decoding"] == "constrained":
         parts.append("constrained to the reply's format")
     if "adjusted" in signature:
@@ -193,4 +202,4 @@ def _departing_decoding(card: Scorecard) -> str | None:
 
 
 def _backends(card: Scorecard) -> str:
-    return card.signature.get("backends", _UNKNOWN)
+    return card.signature.get("backends", _UNKNOWN).replace(",", "; ").replace("+", ", ").replace("=", ": ")

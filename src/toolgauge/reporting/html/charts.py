@@ -1,4 +1,4 @@
-"""Scales and series for the charts. Positions are percentages, so that a chart stretches and its text does not."""
+"""Scales and series. Positions are percentages, so that a chart stretches and its text does not."""
 
 import math
 from collections import defaultdict

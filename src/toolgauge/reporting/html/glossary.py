@@ -1,17 +1,19 @@
 """What the names in a report mean, in a few words each."""
 
+from collections.abc import Iterable
+
 MEANINGS = {
     "node_f1": "The right tools",
     "edge_f1": "The right dependencies",
     "param_name_f1": "The right parameters",
     "param_value_f1": "The right values in them",
-    "ned": "Edit distance between tool orders",
-    "node_set_acc": "Tasks with exactly the gold's tools",
-    "edge_set_acc": "Tasks with exactly the gold's dependencies",
-    "graph_acc": "Tasks with exactly the gold's graph",
+    "ned": "Distance in order",
+    "node_set_acc": "Exactly the gold's tools",
+    "edge_set_acc": "Exactly the gold's dependencies",
+    "graph_acc": "Exactly the gold's graph",
     "rouge1": "Words shared with the gold's steps",
-    "rouge2": "Word pairs shared with the gold's steps",
-    "rougeL": "Longest word sequence shared with them",
+    "rouge2": "Word pairs shared with them",
+    "rougeL": "Longest shared word sequence",
     "bertscore_f1": "Closeness in meaning to the gold's steps",
     "inst_acc": "Well-formed steps of the right kind",
     "tool_acc": "Calls of the right tool",
@@ -19,6 +21,8 @@ MEANINGS = {
     "summ_acc": "Right answers, given the gold's calls",
     "ans_acc": "Right answers, end to end",
     "ans_img_acc": "The same, with the tasks that make a picture",
+    "objective_acc": "Right answers, where the answer is exact",
+    "tool_f1": "Choice of tools",
     "perception_f1": "Choice of perception tools",
     "operation_f1": "Choice of operation tools",
     "logic_f1": "Choice of logic tools",
@@ -32,7 +36,23 @@ MEANINGS = {
     "broken_reference": "A reference to no other node",
     "wrong_parameter_name": "A parameter absent, added or misnamed",
     "wrong_parameter_value": "The right parameter with another value",
+    "wrong_tool": "Another tool than the gold's at this step",
+    "wrong_arguments": "The right tool with other arguments",
+    "needless_call": "A call where the gold answers",
+    "early_answer": "An answer where the gold calls a tool",
+    "wrong_answer": "An answer that the key does not accept",
+    "no_answer": "It stopped without an answer",
+    "out_of_turns": "It used all its turns without an answer",
+    "format": "Neither a call nor an answer could be read",
+    "unknown_tool": "A tool that is not on offer",
+    "bad_arguments": "Arguments that the tool cannot take",
+    "tool_failure": "A call that ran and failed",
 }
+
+
+def in_reading_order(metrics: Iterable[str]) -> list[str]:
+    """Each once, with the scores of the prose after those of the tools."""
+    return sorted(dict.fromkeys(metrics), key=lambda name: name.startswith(("rouge", "bertscore")))
 
 
 def meaning(name: str) -> str:

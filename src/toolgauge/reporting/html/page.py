@@ -4,11 +4,13 @@ import base64
 import gzip
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
+import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -22,7 +24,7 @@ from toolgauge.analysis.summary import Result, summarise
 from toolgauge.core.scores import LOWER_IS_BETTER, Scorecard
 from toolgauge.formats.files import write_atomically
 from toolgauge.reporting.html import charts
-from toolgauge.reporting.html.glossary import meaning
+from toolgauge.reporting.html.glossary import in_reading_order, meaning
 from toolgauge.reporting.html.task_details import TASKS_A_PART, TaskDetails
 from toolgauge.reporting.html.task_index import task_index
 from toolgauge.reporting.published import published_beside
@@ -59,6 +61,7 @@ def write_report(
     index = task_index(diagnosed, subsets) | {
         "mode": cards[0].mode,
         "models": comparison.models,
+        "leader": comparison.models.index(comparison.ranking[0].model),
         "metrics": [card.metrics for card in cards],
         "tasksAPart": TASKS_A_PART,
     }
@@ -92,7 +95,7 @@ def _overview(
     cards: Sequence[Scorecard], results: Sequence[Result], comparison: Comparison
 ) -> dict[str, Any]:
     name = cards[0].suite.name
-    metrics = dict.fromkeys(metric for result in results for metric in result.metrics)
+    metrics = in_reading_order(metric for result in results for metric in result.metrics)
     measured = [metric for metric in metrics if any(result.metrics.get(metric) for result in results)]
     errors = dict.fromkeys(kind for result in results for kind in result.errors)
     return {
@@ -111,12 +114,12 @@ def _overview(
     }
 
 
-def _subsets(comparison: Comparison, confusions: Confusions) -> dict[str, Sequence[str]]:
-    """The sets of tasks that the overview links to, by the words that the browser's filter shows."""
-    subsets: dict[str, Sequence[str]] = {}
+def _subsets(comparison: Comparison, confusions: Confusions) -> dict[str, dict[str, int]]:
+    """The tasks that the overview links to, by the filter's words. Each task names a model that failed it."""
+    subsets: dict[str, dict[str, int]] = {}
     for flips in comparison.flips:
-        subsets[_flip_name(flips.a, flips.b)] = flips.only_a
-        subsets[_flip_name(flips.b, flips.a)] = flips.only_b
+        for solver, other, tasks in ((flips.a, flips.b, flips.only_a), (flips.b, flips.a, flips.only_b)):
+            subsets[_flip_name(solver, other)] = dict.fromkeys(tasks, comparison.models.index(other))
     for pair in confusions.pairs[:MOST_CONFUSIONS]:
         subsets[_swap_name(pair.wanted, pair.called)] = pair.tasks
     return {name: tasks for name, tasks in subsets.items() if tasks}
@@ -147,6 +150,7 @@ def _templates() -> Environment:
         "meaning": meaning,
         "number": "{:,.0f}".format,
         "dollars": _dollars,
+        "breakable": _breakable,
     }
     environment.globals |= {
         "version": __version__,
@@ -165,6 +169,11 @@ def _dollars(amount: float) -> str:
     return f"${float(f'{amount:.2g}'):.12f}".rstrip("0")
 
 
+def _breakable(name: str) -> Markup:
+    """Lets a long name wrap between its parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=[:/])", name))
+
+
 def _joined(names: Sequence[str]) -> str:
     return "\n".join((_HERE / "static" / name).read_text(encoding="utf-8") for name in names)
 
@@ -181,7 +190,10 @@ def _policy(style: str, script: str) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"), check_circular=False)
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:  # Half of a surrogate pair, which only an escape can carry.
+        return json.dumps(value)
 
 
 def _packed(value: Any) -> Markup:

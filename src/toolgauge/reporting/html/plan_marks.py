@@ -51,12 +51,12 @@ class Marker:
             self._edges(plan, predicted.edges - gold.edges, gold.edges - predicted.edges, "extra"),
             [],
         )
-        if gold.sound and self._judge.has_parameters(task):
-            if any(gold.nodes[a].settings != predicted.nodes[b].settings for a, b in partners.items()):
-                for index, settings in _unmatched(gold, sorted(partners), predicted):
-                    on_gold.arguments.extend(self._arguments(task.plan, index, settings))
-                for index, settings in _unmatched(predicted, sorted(matched), gold):
-                    on_plan.arguments.extend(self._arguments(plan, places[index], settings))
+        differ = any(gold.nodes[a].settings != predicted.nodes[b].settings for a, b in partners.items())
+        if differ and gold.sound and self._judge.has_parameters(task):
+            for index, settings in _unmatched(gold, sorted(partners), predicted):
+                on_gold.arguments.extend(self._arguments(task.plan, index, settings))
+            for index, settings in _unmatched(predicted, sorted(matched), gold):
+                on_plan.arguments.extend(self._arguments(plan, places[index], settings))
         return on_gold, on_plan
 
     def _surplus(self, tool: str, gold: PlanView) -> str:

@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
@@ -13,8 +13,10 @@ from toolgauge.core.plan import Plan, Ref, plain_value
 from toolgauge.core.scores import Attempt, Scorecard, Tally
 from toolgauge.core.suite import Task
 from toolgauge.core.trajectory import Call, Turn
+from toolgauge.formats.run_folder import made_folder
 from toolgauge.reporting.html.plan_marks import Marker, links_of
 from toolgauge.reporting.html.thumbnails import Thumbnails
+from toolgauge.toolbox.base import normal_path
 
 TASKS_A_PART = 100
 MAX_TEXT = 50_000
@@ -47,6 +49,8 @@ class TaskDetails:
         self.prefixes: dict[str, int] = {}
         self.thumbnails = Thumbnails()
         self._cards, self._suite = cards, cards[0].suite
+        # A run with another catalogue offered its own tools with each task.
+        self._own_tasks = [{task.id: task for task in card.suite.tasks} for card in cards]
         self._scored = [trials_by_task(card) for card in cards]
         self._diagnosed = self._scored if diagnosed is cards else [trials_by_task(card) for card in diagnosed]
         self._markers = [Marker(card.suite) for card in cards] if cards[0].mode == "plan" else []
@@ -59,15 +63,15 @@ class TaskDetails:
     def _task(self, task: Task) -> Json:
         detail: Json = {"models": [list(self._trials(model, task)) for model in range(len(self._cards))]}
         if task.files:
-            detail["files"] = [[name, self.thumbnails.add(self._suite.root, name)] for name in task.files]
+            detail["files"] = [(name, self._gold_picture(name)) for name in task.files]
         if self._markers:
             return detail | {"plan": _plan(task.plan)}
-        turns = [self._turn(turn, self._suite.root, Path()) for turn in task.turns]
+        turns = [_turn(turn, self._gold_picture) for turn in task.turns]
         offered = [tool.name for tool in task.tools]
         return detail | {"turns": turns, "key": msgspec.to_builtins(task.answer), "offered": offered}
 
     def _trials(self, model: int, task: Task) -> Iterator[Json]:
-        card = self._cards[model]
+        card, task = self._cards[model], self._own_tasks[model][task.id]
         pairs = zip(self._scored[model][task.id], self._diagnosed[model][task.id], strict=True)
         for (attempt, scored), (_, diagnosed) in pairs:
             trial: Json = {
@@ -83,7 +87,7 @@ class TaskDetails:
             if attempt.exchanges:
                 trial["exchanges"] = list(self._exchanges(attempt.exchanges))
             if not self._markers:
-                trial["turns"] = [self._turn(turn, card.source, Path()) for turn in attempt.turns]
+                trial["turns"] = self._turns(card, task, attempt)
             elif attempt.plan is not None:
                 trial["plan"] = _plan(attempt.plan)
                 if diagnosed.errors:
@@ -100,31 +104,50 @@ class TaskDetails:
             previous = messages
             yield {
                 "repeated": repeated,
-                "messages": [self._message(message) for message in messages[repeated:]],
+                "messages": list(self._messages(messages[repeated:])),
                 "reply": clipped(_with_calls(reply.text, reply.calls)),
                 "reasoning": clipped(reply.reasoning),
                 "finish": reply.finish,
                 "usage": [reply.usage.input_tokens, reply.usage.output_tokens, round(reply.seconds, 2)],
             }
 
-    def _message(self, message: Message) -> list[Any]:
-        """[role, index of the shared prefix or -1, the rest]"""
-        shared = message.content[: message.shared]
-        prefix = (
-            self.prefixes.setdefault(clipped(shared, MAX_SHARED_TEXT), len(self.prefixes)) if shared else -1
-        )
-        return [message.role, prefix, clipped(_with_calls(message.content[message.shared :], message.calls))]
+    def _messages(self, messages: Sequence[Message]) -> Iterator[tuple[str, int, str]]:
+        """Each one's role, its shared prefix's index or -1, and the rest of its text."""
+        # All that comes before a shared prefix, such as the demonstrations, is shared too.
+        last = max((number for number, message in enumerate(messages) if message.shared), default=0)
+        for number, message in enumerate(messages):
+            cut = len(message.content) if number < last else message.shared
+            shared = clipped(message.content[:cut], MAX_SHARED_TEXT)
+            prefix = self.prefixes.setdefault(shared, len(self.prefixes)) if shared else -1
+            yield message.role, prefix, clipped(_with_calls(message.content[cut:], message.calls))
 
-    def _turn(self, turn: Turn, root: Path | None, folder: Path) -> Json:
-        shown: Json = {"thought": clipped(turn.thought), "error": turn.error}
-        if turn.call:
-            shown["call"] = [clipped(turn.call.name), _arguments(turn.call)]
-        if result := turn.result:
-            pictures = [[name, self.thumbnails.add(root, folder / name)] for name in result.images]
-            shown["result"] = {"text": clipped(result.text), "failed": result.failed, "pictures": pictures}
-        if turn.answer is not None:
-            shown["answer"] = clipped(turn.answer)
-        return shown
+    def _gold_picture(self, name: str) -> int | str:
+        return self.thumbnails.add(self._suite.root, normal_path(name))
+
+    def _turns(self, card: Scorecard, task: Task, attempt: Attempt) -> list[Json]:
+        folder = made_folder(Path(), task.id, attempt.trial)
+        turns = [
+            _turn(turn, lambda name: self.thumbnails.add(card.source, folder / PurePosixPath(name).name))
+            for turn in attempt.turns
+        ]
+        if card.mode == "step":
+            from toolgauge.agents.scoring import step_faults
+
+            for turn, fault in zip(turns, step_faults(card.suite, task, attempt), strict=False):
+                turn["error"] = fault
+        return turns
+
+
+def _turn(turn: Turn, picture: Callable[[str], int | str]) -> Json:
+    shown: Json = {"thought": clipped(turn.thought), "error": turn.error}
+    if turn.call:
+        shown["call"] = [clipped(turn.call.name), _arguments(turn.call)]
+    if result := turn.result:
+        pictures = [(name, picture(name)) for name in result.images]
+        shown["result"] = {"text": clipped(result.text), "failed": result.failed, "pictures": pictures}
+    if turn.answer is not None:
+        shown["answer"] = clipped(turn.answer)
+    return shown
 
 
 def _plan(plan: Plan) -> list[Any]:

@@ -8,7 +8,7 @@ from toolgauge.core.suite import Task
 from toolgauge.reporting.html.task_details import clipped, trials_by_task
 
 
-def task_index(cards: Sequence[Scorecard], subsets: Mapping[str, Sequence[str]]) -> dict[str, Any]:
+def task_index(cards: Sequence[Scorecard], subsets: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
     """A task's row is [id, request, groups, tools, a standing for each model]. Words are stored once."""
     words: dict[str, int] = {}
 
@@ -34,7 +34,10 @@ def task_index(cards: Sequence[Scorecard], subsets: Mapping[str, Sequence[str]])
     return {
         "words": list(words),
         "tasks": rows,
-        "subsets": {name: [row_of[task] for task in members] for name, members in subsets.items()},
+        "subsets": {
+            name: [(row_of[task], model) for task, model in members.items()]
+            for name, members in subsets.items()
+        },
     }
 
 

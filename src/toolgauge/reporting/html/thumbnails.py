@@ -4,6 +4,8 @@ import base64
 import io
 from pathlib import Path
 
+from toolgauge.toolbox.base import ToolFailure
+
 LONGEST_SIDE = 400
 MAX_TOTAL_BYTES = 12 << 20
 
@@ -35,7 +37,6 @@ class Thumbnails:
         return self._numbers[path]
 
     def _made(self, path: Path) -> int | str:
-        from toolgauge.toolbox.base import ToolFailure
         from toolgauge.toolbox.pictures import open_picture
 
         if self._size >= MAX_TOTAL_BYTES:

@@ -1,6 +1,6 @@
 // One task in full: its request, and one model's attempt beside the gold.
 
-const chosen = { task: null, model: 0, trial: 0 };
+const chosen = { task: null, model: INDEX.leader, trial: 0 };
 
 function exchangeView(exchange, number, all, prefixes) {
   const { repeated, messages, reply, reasoning, finish, usage: [tokensIn, tokensOut, seconds] } = exchange;

@@ -27,10 +27,10 @@ const textBlock = (text) => html("pre", { dir: "auto" }, text);
 const folded = (title, content, open = false) =>
   html("details", { open: open ? "" : null }, html("summary", {}, title), content);
 
-function argumentList(pairs, differs = () => false) {
+function argumentList(pairs, differs = () => false, gloss = () => null) {
   const line = ([name, value], place) => {
     const text = [name !== null && html("span", { class: "none" }, `${name}: `), html("bdi", {}, value || '""')];
-    return html("li", {}, differs(place) ? html("mark", { title: "Not on the other side" }, "≠ ", text) : text);
+    return html("li", {}, differs(place) ? html("mark", { title: "Not on the other side" }, "≠ ", text) : text, gloss(value));
   };
   return html("ul", { class: "arguments" }, pairs.map(line));
 }

@@ -30,7 +30,10 @@ function arrange(boxes, edges) {
     (rows[level] ??= []).push(box);
     return box;
   };
-  boxes.forEach((box, node) => place(box, levels.get(node)));
+  // In the order of the names, so that two equal graphs look alike however their nodes are listed.
+  const byName = [...boxes.keys()].sort((a, b) => boxes[a].tool.localeCompare(boxes[b].tool));
+  for (const node of byName) place(boxes[node], levels.get(node));
+  edges.sort((a, b) => byName.indexOf(a.from) - byName.indexOf(b.from) || byName.indexOf(a.to) - byName.indexOf(b.to));
   for (const edge of edges) {
     const [top, bottom] = [boxes[edge.from], boxes[edge.to]].sort((a, b) => a.level - b.level);
     edge.path = [top];

@@ -30,6 +30,10 @@ function planSide(title, plan, marks = NO_MARKS) {
   const [steps, calls] = plan;
   const graph = markedGraph(plan, marks);
   const differs = (node) => (place) => marks[2].some(([a, b]) => a === node && b === place);
+  const producer = (value) => {
+    const source = calls[/^<node-(\d+)>/.exec(value)?.[1]];
+    return source && html("span", { class: "none" }, ` ← ${source[0]}`);
+  };
   const call = ([tool, pairs], node) =>
     html(
       "li",
@@ -37,7 +41,7 @@ function planSide(title, plan, marks = NO_MARKS) {
       html("small", {}, `${node} `),
       html("b", {}, html("bdi", {}, tool), " "),
       graph.nodes[node].mark && chip(graph.nodes[node].mark, graph.nodes[node].mark),
-      argumentList(pairs, differs(node)),
+      argumentList(pairs, differs(node), producer),
     );
   return side(
     html("div", { class: "canvas" }, graph.nodes.length ? drawGraph(graph.nodes, graph.edges, graphInWords(title, graph)) : blank("No tools.")),

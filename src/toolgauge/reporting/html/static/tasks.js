@@ -2,7 +2,7 @@
 
 const ROWS_AT_ONCE = 60;
 const FILTERS = ["search", "model", "show", "group"];
-const SUBSETS = new Map(Object.entries(INDEX.subsets).map(([name, rows]) => [name, new Set(rows)]));
+const SUBSETS = new Map(Object.entries(INDEX.subsets).map(([name, rows]) => [name, new Map(rows)]));
 const STANDINGS = new Map([
   ["unsolved", ["Not solved", ({ solved, judged }) => solved < judged]],
   ["solved", ["Solved", ({ solved, judged }) => solved > 0 && solved === judged]],
@@ -24,10 +24,23 @@ function fillShowFilter() {
   ]);
 }
 
+// Whether one model's standing on a task is what the Show filter asks for.
+function holds(standing) {
+  const show = byId("show").value;
+  return STANDINGS.has(show) ? STANDINGS.get(show)[1](standing) : standing.tags.includes(show);
+}
+
+// The model to open a task with: the filtered one, or one that the task is listed for.
+function modelToShow(task) {
+  if (byId("model").value) return Number(byId("model").value);
+  const show = byId("show").value;
+  const isReason = SUBSETS.has(show) ? (model) => SUBSETS.get(show).get(task.row) === model : (model) => holds(task.standings[model]);
+  return [chosen.model, ...task.standings.keys()].find(isReason) ?? chosen.model;
+}
+
 function matchingTasks() {
   const [search, model, show, group] = FILTERS.map((id) => byId(id).value);
   const terms = (search.toLowerCase().match(/"[^"]+"|[^\s"]+/g) ?? []).map((term) => term.replaceAll('"', ""));
-  const holds = STANDINGS.get(show)?.[1] ?? ((standing) => standing.tags.includes(show));
   const isShown = (task) => SUBSETS.get(show)?.has(task.row) ?? (model ? [task.standings[model]] : task.standings).some(holds);
   return TASKS.filter(
     (task) => (!show || isShown(task)) && (!group || task.groups.includes(group)) && terms.every((term) => task.searchable.includes(term)),
@@ -60,6 +73,7 @@ function select(wanted) {
   list.setAttribute("aria-activedescendant", row?.id ?? "");
   if (row) {
     row.setAttribute("aria-selected", "true");
+    chosen.model = modelToShow(listed.tasks[listed.place]);
     // Not scrollIntoView, which would move the page as well.
     list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
   }
@@ -67,7 +81,6 @@ function select(wanted) {
 }
 
 function applyFilters(wantedId) {
-  if (byId("model").value) chosen.model = Number(byId("model").value);
   listed.tasks = matchingTasks();
   const all = counted(TASKS.length, "task");
   byId("found").textContent = listed.tasks.length < TASKS.length ? `${listed.tasks.length.toLocaleString("en")} of ${all}` : all;
