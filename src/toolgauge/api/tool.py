@@ -63,10 +63,8 @@ def tool(
     )
     loaded = _suite(suite, name)
     within = _task(loaded, task)
-    if loaded and within:
-        workspace = Workspace(loaded.root, within.files, Path(out))
-    else:
-        workspace = _OwnFiles(None, (), Path(out))
+    root = loaded.root if loaded else None
+    workspace = Workspace(root, within.files, Path(out)) if within else _OwnFiles(None, (), Path(out))
     call = Call(name, args if isinstance(args, str) else to_builtins(dict(args), enc_hook=str))
     backend, result = run_blocking(_call(Toolbox(chosen, loaded), call, within, workspace))
     if result.failed:

@@ -58,7 +58,7 @@ class Backend:
         """The tool, if this back end defines it itself."""
         return None
 
-    def identity(self) -> Any:
+    def identity(self, tool: str) -> Any:
         """What changes a result beyond the label and the arguments, such as a model's revision."""
         return None
 

@@ -25,7 +25,7 @@ class ResultCache:
     def place(self, backend: Backend, job: Job) -> Path:
         """Where this call's result is kept. A file counts by its content, not by its name."""
         arguments = {name: _by_content(value) for name, value in job.arguments.items()}
-        key = digest([job.tool.name, backend.label, backend.identity(), arguments], 40)
+        key = digest([job.tool.name, backend.label, backend.identity(job.tool.name), arguments], 40)
         return self.folder / key[:2] / f"{key[2:]}.json"
 
     def read(self, place: Path) -> Output | None:

@@ -27,8 +27,8 @@ class Detector(HubBackend):
             raise ValueError("detector_model must be an OWL-ViT or OWLv2 model.")
         return processor, model
 
-    def identity(self) -> Any:
-        return [super().identity(), LEAST_SCORE, SHARE_OF_BEST, SAME_OBJECT]
+    def identity(self, tool: str) -> Any:
+        return [super().identity(tool), LEAST_SCORE, SHARE_OF_BEST, SAME_OBJECT]
 
     def answer(self, loaded: Any, job: Job) -> Output:
         box = job.arguments.get("bbox")

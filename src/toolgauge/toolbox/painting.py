@@ -83,10 +83,10 @@ class Diffusion(LocalBackend):
         await super().check(tool)
         self._folder = await asyncio.to_thread(_pipeline_folder, self._model)
 
-    def identity(self) -> Any:
+    def identity(self, tool: str) -> Any:
         files = [path for path in sorted(self._folder.rglob("*")) if path.is_file()]
         stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return [super().identity(), digest(stamps), chosen_device(self._device)]
+        return [super().identity(tool), digest(stamps), chosen_device(self._device)]
 
     def load(self) -> Any:
         import diffusers

@@ -18,7 +18,7 @@ MAX_CHARACTERS = 1500
 MAX_RESULTS = 100
 NOTHING = "No results found."
 REPLAY_NOTE = "(A replay of recorded results, not a live search.)"
-LEAST_SHARE = 0.4
+LEAST_SHARE = 0.55
 """Of a query's weight, how much a recorded search must cover to be an answer to it."""
 
 # GTA wrote some of its line breaks as a backslash and an n.

@@ -59,8 +59,8 @@ class LocalVision(HubBackend):
             processor.image_processor.size = processor.image_processor.max_image_size
         return processor, model
 
-    def identity(self) -> Any:
-        return [super().identity(), QUESTIONS]
+    def identity(self, tool: str) -> Any:
+        return [super().identity(tool), QUESTIONS[tool]]
 
     def answer(self, loaded: Any, job: Job) -> Output:
         processor, model = loaded
@@ -98,8 +98,8 @@ class NamedVision(Backend):
         self.deterministic = model.cacheable and not model.settings.temperature
         self._slots = asyncio.Semaphore(model.concurrency)
 
-    def identity(self) -> Any:
-        return [self.model.identity(), QUESTIONS, _SERVICE_HINTS]
+    def identity(self, tool: str) -> Any:
+        return [self.model.identity(), QUESTIONS[tool], _SERVICE_HINTS.get(tool)]
 
     async def run(self, job: Job) -> Output:
         async with self._slots:

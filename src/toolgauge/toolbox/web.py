@@ -59,7 +59,7 @@ class WebBackend(Backend):
     def headers(self) -> dict[str, str]:
         return {}
 
-    def identity(self) -> Any:
+    def identity(self, tool: str) -> Any:
         return [self.host, self._address.path]
 
     async def check(self, tool: str) -> None:

@@ -23,7 +23,7 @@ class LocalBackend(Backend):
     def answer(self, loaded: Any, job: Job) -> Output:
         raise NotImplementedError
 
-    def identity(self) -> Any:
+    def identity(self, tool: str) -> Any:
         return [metadata.version(package) for package in self.packages]
 
     async def run(self, job: Job) -> Output:
@@ -64,8 +64,8 @@ class HubBackend(LocalBackend):
         self._revision = await asyncio.to_thread(hub.revision, self.model)
         self.device = chosen_device(self.device)
 
-    def identity(self) -> Any:
-        return [super().identity(), self._revision, self.device]
+    def identity(self, tool: str) -> Any:
+        return [super().identity(tool), self._revision, self.device]
 
     def load_pretrained(self, model_class: Any) -> tuple[Any, Any]:
         """The processor and the model."""
