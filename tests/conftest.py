@@ -28,9 +28,9 @@ def private_folders(tmp_path, monkeypatch):
     """Keeps every test away from the user's cache, data, keys and working folder."""
     monkeypatch.setenv("TOOLGAUGE_CACHE_DIR", str(tmp_path / "user-cache"))
     monkeypatch.setenv("TOOLGAUGE_DATA_DIR", str(tmp_path / "user-data"))
-    for service in ("OPENAI", "ANTHROPIC"):
-        monkeypatch.delenv(f"{service}_API_KEY", raising=False)
-        monkeypatch.delenv(f"{service}_BASE_URL", raising=False)
+    for prefix in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.delenv(f"{prefix}_API_KEY", raising=False)
+        monkeypatch.delenv(f"{prefix}_BASE_URL", raising=False)
     monkeypatch.chdir(tmp_path)
 
 

@@ -7,17 +7,26 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from toolgauge.agents.own_agent import Agent as Agent
+    from toolgauge.agents.own_agent import AgentTask as AgentTask
+    from toolgauge.agents.own_agent import OutOfTurns as OutOfTurns
+    from toolgauge.analysis.across import ScoreTable as ScoreTable
     from toolgauge.analysis.comparison import Comparison as Comparison
     from toolgauge.analysis.summary import Result as Result
     from toolgauge.analysis.summary import Score as Score
+    from toolgauge.api.audit import Audit as Audit
     from toolgauge.api.audit import audit as audit
     from toolgauge.api.compare import compare as compare
     from toolgauge.api.data import data as data
     from toolgauge.api.generate import generate as generate
     from toolgauge.api.graph import graph as graph
+    from toolgauge.api.production import Generation as Generation
+    from toolgauge.api.production import TooFewTasks as TooFewTasks
+    from toolgauge.api.ratings import ratings as ratings
     from toolgauge.api.report import report as report
     from toolgauge.api.results import Incomplete as Incomplete
     from toolgauge.api.results import Results as Results
+    from toolgauge.api.review import review as review
     from toolgauge.api.run import run as run
     from toolgauge.api.score import score as score
     from toolgauge.api.table import table as table
@@ -29,10 +38,12 @@ if TYPE_CHECKING:
     from toolgauge.core.errors import InputError as InputError
     from toolgauge.core.errors import RunStopped as RunStopped
     from toolgauge.core.errors import ToolgaugeError as ToolgaugeError
+    from toolgauge.core.findings import Finding as Finding
     from toolgauge.core.graph import ToolGraph as ToolGraph
     from toolgauge.core.tool import Parameter as Parameter
     from toolgauge.core.tool import Tool as Tool
     from toolgauge.core.trajectory import Call as Call
+    from toolgauge.core.trajectory import ToolResult as ToolResult
     from toolgauge.models.base import Model as Model
     from toolgauge.models.base import ModelSettings as ModelSettings
     from toolgauge.models.base import ServiceError as ServiceError
@@ -42,24 +53,30 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _PUBLIC = {
+    "agents.own_agent": ["Agent", "AgentTask", "OutOfTurns"],
+    "analysis.across": ["ScoreTable"],
     "analysis.comparison": ["Comparison"],
     "analysis.summary": ["Result", "Score"],
-    "api.audit": ["audit"],
+    "api.audit": ["Audit", "audit"],
     "api.compare": ["compare"],
     "api.data": ["data"],
     "api.generate": ["generate"],
     "api.graph": ["graph"],
+    "api.production": ["Generation", "TooFewTasks"],
+    "api.ratings": ["ratings"],
     "api.report": ["report"],
     "api.results": ["Incomplete", "Results"],
+    "api.review": ["review"],
     "api.run": ["run"],
     "api.score": ["score"],
     "api.table": ["table"],
     "api.tool": ["tool"],
     "core.chat": ["Message", "Reply", "Request", "Usage"],
     "core.errors": ["InputError", "RunStopped", "ToolgaugeError"],
+    "core.findings": ["Finding"],
     "core.graph": ["ToolGraph"],
     "core.tool": ["Parameter", "Tool"],
-    "core.trajectory": ["Call"],
+    "core.trajectory": ["Call", "ToolResult"],
     "models.base": ["Model", "ModelSettings", "ServiceError"],
     "models.python": ["PlanTask", "Planner"],
 }

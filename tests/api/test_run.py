@@ -184,7 +184,8 @@ def test_a_dry_run_sends_and_writes_nothing(cli, service):
 def test_each_model_has_its_own_settings(cli, service, monkeypatch):
     monkeypatch.setenv("MY_KEY", "abcd1234")
     Path("models.toml").write_text(
-        f'[models.a]\nmodel = "openai:x"\nbase_url = "{service.url}"\napi_key_env = "MY_KEY"\nextra_body = {{top_k = 3}}\n'
+        f'[models.a]\nmodel = "openai:x"\nbase_url = "{service.url}"\napi_key_env = "MY_KEY"\n'
+        "extra_body = {top_k = 3}\n"
         f'[models."anthropic:y"]\nbase_url = "{service.url}"\ntemperature = 0.4\n'
     )
     service.answer = right_answer
@@ -283,6 +284,6 @@ def test_the_splits_share_no_task_and_filters_combine(cli):
 def test_the_published_critics_filter_tasks(shared):
     suite = open_suite(shared / "data/taskbench/multimedia")
     passed = json.loads((suite.root / "alignment_ids.json").read_text())["all_alignment_id"]
-    assert {task.id for task in select(suite, {"critic": "all"})} == {t.id for t in suite.tasks} & set(
-        passed["dag"]
-    )
+    chosen = {task.id for task in select(suite, {"critic": "all"})}
+    assert chosen == {task.id for task in suite.tasks} & set().union(*passed.values())
+    assert 0 < len(chosen) < len(suite.tasks)

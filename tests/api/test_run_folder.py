@@ -191,4 +191,4 @@ def test_a_broken_cache_only_warns(service, cli, tmp_path):
     (tmp_path / "user-cache/replies-v1.sqlite").write_text("not a database" * 100)
     service.answer = right_answer
     finished = cli("run", search_suite(2), "-m", "openai:m", "--base-url", service.url)
-    assert (finished.status, finished.err.count("cache")) == (0, 2)
+    assert (finished.status, finished.err.count("Going on without it")) == (0, 1)

@@ -118,7 +118,10 @@ class Entrant:
         for trial in range(answers.trials if self.journal.jobs else 0):
             path = self._folder / (f"predictions-{trial + 1}.json" if trial else "predictions.json")
             attempts = [attempt for attempt in answers.attempts if attempt.trial == trial]
-            answers.benchmark.write_predictions(path, answers.suite, attempts)
+            try:
+                answers.benchmark.write_predictions(path, answers.suite, attempts)
+            except InputError as error:
+                log.warning(f"The predictions were not exported: {error}")
 
     async def _job(self, conversation: Conversation) -> str:
         return await self.harness.perform(self._tasks[conversation.key.task], conversation)

@@ -1,5 +1,6 @@
 """What `run` and `score` give back, and the steps from answers to it that they share."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from toolgauge.analysis.summary import Result, summarise
 from toolgauge.api.scoring import Answers, ScoreOptions, load_scorecards
-from toolgauge.core.errors import RunStopped
+from toolgauge.core.errors import InputError, RunStopped, log
 from toolgauge.core.scores import Scorecard
 from toolgauge.core.suite import Suite
 
@@ -53,17 +54,17 @@ class Verdicts:
         export: Path | str | Iterable[Path | str],
     ) -> None:
         self.options = options
-        self._exports = [Path(path) for path in ([export] if isinstance(export, Path | str) else export)]
-        self._gates = None
+        self._metric, self._gates = metric, None
+        self._exports: Sequence[Path] = ()
         if fail_under or no_worse_than or metric or margin is not None:
             from toolgauge.api.gates import parse_gates
 
             baselines = load_scorecards(suite, no_worse_than, options) if no_worse_than else ()
             self._gates = parse_gates(fail_under, baselines, metric, margin)
-        for path in self._exports:
-            from toolgauge.reporting.exports import check_export
+        if export:
+            from toolgauge.reporting.exports import export_paths
 
-            check_export(path)
+            self._exports = export_paths(export)
 
     def check(self, answers: Iterable[Answers]) -> None:
         if self._gates:
@@ -88,26 +89,39 @@ class Verdicts:
         for index, result in enumerate(results):
             own = tuple(gate for gate in results.gates if gate.model == result.model)
             results[index] = replace(result, gates=own, decision=decision)
-        if report:
-            from toolgauge.reporting.html import write_report
-
-            write_report(
-                report, cards, strict=strict, gates=results.gates, decision=decision, results=results
-            )
-        for path in self._exports:
-            from toolgauge.reporting.exports import write_export
-
-            write_export(path, cards, gates=results.gates, decision=decision)
+        if report or self._exports:
+            self._write_files(results, cards, strict)
         return results
+
+    def _write_files(self, results: Results, cards: list[Scorecard], strict: list[Scorecard]) -> None:
+        from toolgauge.analysis.comparison import compare_cards
+        from toolgauge.reporting.exports import write_export
+        from toolgauge.reporting.html import write_report
+
+        comparison, gates, decision = compare_cards(cards, self._metric), results.gates, results.decision
+        for path in self._exports:
+            write_export(path, cards, comparison, gates, decision)
+        try:
+            if results.report:
+                write_report(
+                    results.report,
+                    cards,
+                    strict=strict,
+                    gates=gates,
+                    decision=decision,
+                    results=results,
+                    comparison=comparison,
+                )
+        except InputError as error:
+            log.warning(f"No report was written: {error}")
+            results.report = None
 
 
 def unanswered(results: Results) -> str | None:
     """Says how many tasks of a run still lack a reply, if any do."""
-    failed, unasked = (
-        sum(result.outcomes.get(kind, 0) for result in results) for kind in ("error", "missing")
+    outcomes = sum((Counter(result.outcomes) for result in results), Counter[str]())
+    wording = {"error": "ended in an error", "missing": "were not finished"}
+    parts = [f"{outcomes[kind]:,} {words}" for kind, words in wording.items() if outcomes[kind]]
+    return (
+        f"the run is incomplete: of {outcomes.total():,} attempts, {' and '.join(parts)}" if parts else None
     )
-    total = sum(sum(result.outcomes.values()) for result in results)
-    parts = [f"{failed:,} ended in a service's error"] * bool(failed) + [
-        f"{unasked:,} were not asked"
-    ] * bool(unasked)
-    return f"the run is incomplete: of {total:,} attempts, {' and '.join(parts)}" if parts else None

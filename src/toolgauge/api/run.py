@@ -203,25 +203,14 @@ class _Run:
         if stop and not any(entrant.journal.jobs for entrant in self._entrants):
             raise stop
         answers = [entrant.answers(self._asked) for entrant in self._entrants]
-        # A full disk must not hide the scores.
-        full = any(entrant.journal.failure for entrant in self._entrants)
         for entrant, own in zip(self._entrants, answers, strict=True):
-            if not full:
-                entrant.export(own)
-        results = self._verdicts.results(
-            answers, self._decision, None if full else self._folder / "report.html"
-        )
+            entrant.export(own)
+        results = self._verdicts.results(answers, self._decision, self._folder / "report.html")
         results.folder = self._folder
-        if problem := unanswered(results):
-            cause = self._session.halt.reason or next(
-                a.detail for each in answers for a in each.attempts if a.outcome in ("error", "missing")
-            )
-            raise Incomplete(
-                f"{problem}. The cause: {cause.rstrip('.')}. {resume_hint(self._folder)}", results
-            )
-        if full:
-            raise Incomplete(
-                f"{next(filter(None, (e.journal.failure for e in self._entrants)))}. {resume_hint(self._folder)}",
-                results,
-            )
+        failures = [entrant.journal.failure for entrant in self._entrants]
+        failures += [a.detail for each in answers for a in each.attempts if a.outcome in ("error", "missing")]
+        if any(failures):
+            cause = (self._session.halt.reason or next(filter(None, failures))).rstrip(".")
+            problem = unanswered(results) or "not every reply may be stored"
+            raise Incomplete(f"{problem}. The cause: {cause}. {resume_hint(self._folder)}", results)
         return results

@@ -1,6 +1,7 @@
 """The `toolgauge` program: finds the commands, and turns errors into messages and exit statuses."""
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -57,6 +58,9 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A redirected stream may have an encoding that lacks a character of some name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     handler = _ToStderr()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -12,6 +12,7 @@ MAX_NODES = 1000
 
 _REFERENCE = re.compile(r"<node-(-?\d{1,9})(?:-[\w-]{1,40})?>((?:\.[^\W\d][\w-]*|\[\d+\])*)")
 _INDEX = re.compile(r"<?(?:node[-_ ]?)?(\d{1,9})>?")
+_LAYOUT_KEYS = frozenset({"task", "arguments", "name", "value", "source", "target"})
 _STEP_KEYS = ("task", "step", "id", "step_name")
 
 
@@ -28,7 +29,7 @@ def parse_plan(fields: dict[str, Any]) -> Plan:
     written = {}
     for part in ("steps", "nodes", "links"):
         if (value := _first(fields, f"task_{part}", f"tool_{part}")) is not None:
-            written[f"task_{part}"] = _unstring(value)
+            written[f"task_{part}"] = _in_lower_case(_unstring(value))
     if "task_nodes" not in written:
         raise PlanError('there is no "task_nodes"')
     entries = _as_list(written["task_nodes"])
@@ -84,6 +85,20 @@ def _unstring(value: Any) -> Any:
         except ValueError:
             pass
     return value
+
+
+def _in_lower_case(entries: Any) -> Any:
+    """Nodes, links or arguments with the layout's own keys in lower case, as the `paper` protocol reads them."""
+    if not isinstance(entries, list):
+        return entries
+    lowered = []
+    for entry in entries:
+        if isinstance(entry, dict) and not entry.keys() <= _LAYOUT_KEYS:
+            entry = {key.lower() if key.lower() in _LAYOUT_KEYS else key: item for key, item in entry.items()}
+        if isinstance(entry, dict) and isinstance(arguments := entry.get("arguments"), list):
+            entry = entry | {"arguments": _in_lower_case(arguments)}
+        lowered.append(entry)
+    return lowered
 
 
 def _as_list(value: Any) -> list[Any]:
