@@ -43,6 +43,7 @@ def test_a_gate_says_the_smallest_drop_that_it_could_have_seen():
     assert (few.status, many.status) == ("undecided", "pass")
     assert many.smallest_drop == pytest.approx(1 - 0.05 ** (1 / 300), rel=0.05)
     assert "smallest drop that it could have seen is 1.0 points" in many.sentence
+    assert floor([0] * 300, "0.5").smallest_drop == pytest.approx(many.smallest_drop, rel=0.05)
 
 
 @pytest.mark.parametrize("metric", ["node_f1", "ned"])

@@ -31,6 +31,11 @@ def test_five_equal_scores_prove_no_equality():
     assert found.low[0] < -0.3 and found.high[0] > 0.3
 
 
+def test_an_interval_never_passes_full_marks():
+    (found,) = paired_differences([means([1] * 40), means([0] * 40)])
+    assert found.low[0] < found.high[0] == 1
+
+
 def test_p_is_the_sign_test_for_right_or_wrong():
     a, b = means([1] * 14 + [0] * 5 + [1] * 30), means([0] * 14 + [1] * 5 + [1] * 30)
     (found,) = paired_differences([a, b])

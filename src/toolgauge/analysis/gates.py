@@ -22,8 +22,8 @@ _VERBS: dict[Status, str] = {"pass": "passes", "fail": "fails", "undecided": "ca
 class GateResult(Struct, frozen=True):
     """`value` is a score, or its change from the baseline's, and `threshold` is what it is held to.
 
-    `low` and `high` are one-sided 95% bounds. `smallest_drop` is the distance from `value` to the bound on
-    the bad side: a smaller true drop could have gone unseen. A result that is not `binding` leaves the exit
+    `low` and `high` are one-sided 95% bounds. `smallest_drop` is the distance from `value` to the farther
+    of them: a smaller true drop could have gone unseen. A result that is not `binding` leaves the exit
     status alone. `incomplete` counts the tasks whose scores are unknown: the bounds hold however those
     would have gone.
     """
@@ -150,7 +150,13 @@ def _judged(blank: GateResult, sides: Sequence[Counts], unknown: Sequence[Mask],
     status: Status = "pass" if worst >= bar else "fail" if best < bar else "undecided"
     tasks = int(counted(sides[0], sides[-1]).sum())
     return structs.replace(
-        blank, status=status, tasks=tasks, value=value, low=low, high=high, smallest_drop=sign * value - worst
+        blank,
+        status=status,
+        tasks=tasks,
+        value=value,
+        low=low,
+        high=high,
+        smallest_drop=max(value - low, high - value),
     )
 
 

@@ -14,13 +14,15 @@ _PROTOCOLS = {
     "paper": "The paper protocol follows the benchmark's original scorer.",
 }
 _SETTINGS = ("style", "shots", "preset", "temperature", "top_p", "max_tokens", "decoding", "adjusted")
+_AGENT_SETTINGS = ("backends", "images")
 
 
 def method_paragraph(suites: Mapping[str, Sequence[Scorecard]]) -> str:
     """`suites` holds each suite's scorecards under its title."""
     firsts = {title: cards[0] for title, cards in suites.items()}
+    scopes = listing([_scope(title, card) for title, card in firsts.items()])
     sentences = [
-        f"Models were scored with toolgauge {__version__} on {listing([_scope(*s) for s in firsts.items()])}.",
+        f"Models were scored with toolgauge {__version__} on {scopes}.",
         *(_PROTOCOLS[protocol] for protocol in dict.fromkeys(card.protocol for card in firsts.values())),
         "Scores are ratios of counts summed over tasks, times 100.",
         f"Beside each is its 95% percentile interval from {RESAMPLES:,} bootstrap resamples of the tasks.",
@@ -37,6 +39,8 @@ def method_paragraph(suites: Mapping[str, Sequence[Scorecard]]) -> str:
             for fact in _facts(card):
                 models_by_fact[fact].append(model)
         sentences += (f"On {title}, {listing(models)} {fact}." for fact, models in models_by_fact.items())
+    if any(is_run(card) for cards in suites.values() for card in cards):
+        sentences.append("Each run's signature records its other settings.")
     return " ".join(sentences)
 
 
@@ -49,7 +53,7 @@ def _scope(title: str, card: Scorecard) -> str:
 def _facts(card: Scorecard) -> Iterator[str]:
     if is_run(card):
         yield "ran with " + ", ".join(
-            f"{key}={card.signature[key]}" for key in _SETTINGS if key in card.signature
+            f"{key}={card.signature[key]}" for key in (*_SETTINGS, *_AGENT_SETTINGS) if key in card.signature
         )
     else:
         yield "had predictions read from a file"

@@ -51,10 +51,10 @@ class Lineup(NamedTuple):
         )
 
     def scored_by_all(self) -> "Lineup":
-        return self.only(~self.dropped.any(axis=0)) if self.dropped.any() else self
+        return self.only(np.asarray(~self.dropped.any(axis=0))) if self.dropped.any() else self
 
     def answered_by_all(self) -> "Lineup":
-        return self.only(~self.unanswered.any(axis=0))
+        return self.only(np.asarray(~self.unanswered.any(axis=0)))
 
     def column(self, metric: str) -> list[Counts]:
         return [counts.take((slice(None), self.metrics.index(metric))) for counts in self.counts]

@@ -20,7 +20,7 @@ class Limits(NamedTuple):
     high: float
 
 
-def one_sided_limits(counts: Counts, baseline: Counts | None = None, alpha: float = ALPHA) -> Limits:
+def one_sided_limits(counts: Counts, baseline: Counts | None = None, *, alpha: float = ALPHA) -> Limits:
     """Limits on a score, or on its lead over `baseline`, each of which fails with chance `alpha`.
 
     The counts are one metric's, and each side must have something to measure.

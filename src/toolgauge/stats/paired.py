@@ -47,7 +47,9 @@ def paired_differences(systems: Sequence[Counts], seed: int = 0) -> list[Differe
         value = systems[a].score() - systems[b].score()
         value[np.abs(value) < NOISE] = 0.0
         spread = scores[:, a] - scores[:, b] + imagined * _disagreement(systems[a], systems[b])
-        low, high = _interval(spread, value)
+        # The imagined task must not carry a gap past full marks, which a few `paper` scores exceed.
+        widest = np.fmax(1.0, np.fmax(systems[a].score(), systems[b].score()))
+        low, high = _interval(spread.clip(-widest, widest), value)
         p = _permutation_p(totals[a], totals[b], swapped[:, b] - swapped[:, a], value)
         results.append(Difference(a, b, value, low, high, p))
     return results
@@ -58,7 +60,7 @@ def holm(p_values: Floats) -> Floats:
     order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     corrected = np.full(len(p_values), np.nan)
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(corrected, 1.0)
+    return corrected.clip(max=1.0)
 
 
 def _block_sizes(tasks: int, resamples: int) -> Iterator[int]:
