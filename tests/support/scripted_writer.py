@@ -45,9 +45,16 @@ def write(task):
     if stage(task) == "values":
         return example(task.schema, chance)
     calls = re.findall(r"^\d+\. .*", question(task), re.MULTILINE)
-    values = [part for call in calls for part in call.split("; ")[1:] if " = " in part]
-    request = f"{' '.join(chance.sample(WORDS, 8))}: {' and '.join(values)}"
-    return json.dumps({"steps": [f"Do thing {n}" for n in range(len(calls))], "request": request})
+    request = f"{' '.join(chance.sample(WORDS, 8))}: {' and '.join(map(_mention, calls))}"
+    return json.dumps({"steps": [f"Do thing: {_mention(call)}" for call in calls], "request": request})
+
+
+def _mention(call):
+    """A call's description and its literal values."""
+    parts = call.partition(". ")[2].split("; ")
+    return " ".join(
+        [parts[0].lower().replace("-", " "), *(part for part in parts[1:] if " action " not in part)]
+    )
 
 
 def example(schema, chance):

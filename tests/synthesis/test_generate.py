@@ -258,7 +258,7 @@ def planning(*tools):
     def model(task):
         if stage(task) == "idea":
             assert "after" not in question(task)
-            return {"request": f"Show what is staged and the history, number {task.seed}."}
+            return {"request": f"Show what is staged and the log, number {task.seed}."}
         if stage(task) == "plan":
             links = [{"source": tools[0], "target": tools[1]}] if tools[1:] else []
             return {

@@ -86,7 +86,7 @@ class Production:
     def _conclude(self, journal: Journal) -> Generation:
         funnel, halt = self.funnel, self.session.halt
         if not journal.has_progress():
-            # A start that failed, as with a mistyped model, must not stand in the way of the corrected command.
+            # A start that failed, as with a mistyped model, must not hinder the corrected command.
             if not (self.folder / REJECTED).exists():
                 shutil.rmtree(journal.path.parent, ignore_errors=True)
             cause = next((job.error for job in journal.jobs.values() if job.error), None)
@@ -105,8 +105,9 @@ class Production:
             raise TooFewTasks(f"{problem}. {resume_hint(self.folder)}", result)
         if result.tasks < funnel.wanted:
             raise TooFewTasks(
-                f"{have} after {result.attempts:,} attempts; {self.folder / REJECTED} says why the others failed. "
-                "A higher --max-attempts goes on from here. A stronger model or a lower --max-size passes more often.",
+                f"{have} after {result.attempts:,} attempts; {self.folder / REJECTED} says why the others "
+                "failed. A higher --max-attempts goes on from here. A stronger model or a lower --max-size "
+                "passes more often.",
                 result,
             )
         return result

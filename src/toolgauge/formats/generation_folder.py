@@ -42,12 +42,12 @@ def read_state(folder: Path) -> State | None:
             )
         return None
     state = read_versioned(folder / _STATE, State, GENERATION_VERSION)
-    if state.files is not None:
-        if edited := [name for name, found in _hashes(folder).items() if found != state.files.get(name)]:
-            raise InputError(
-                f"{folder}: {some(edited)} changed after generating, and going on would overwrite that. Move "
-                "the changed files away, or give another --out: cached replies are not paid for again."
-            )
+    found = {} if state.files is None else _hashes(folder)
+    if edited := [name for name in found if found[name] != (state.files or {}).get(name)]:
+        raise InputError(
+            f"{folder}: {some(edited)} changed after generating, and going on would overwrite that. Move "
+            "the changed files away, or give another --out: cached replies are not paid for again."
+        )
     return state
 
 

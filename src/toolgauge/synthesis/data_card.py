@@ -14,6 +14,7 @@ CHECKS = {
     "graph": "the plan is sound, and has the sampled nodes and edges",
     "arguments": "arguments fit the schema, and none is a placeholder",
     "values": "the request gives every literal value",
+    "coverage": "the request and the steps touch on every call",
     "leak": "the request names no tool",
     "model": "a model finds the plan executable and fitting",
     "round_trip": "a model recovers the plan from the request",
@@ -61,13 +62,13 @@ def data_card(suite: Suite) -> str:
     ]
     sections = [
         "# A model-written toolgauge suite",
-        "Every request, step and value here is **model-written**, and was checked by rules and by a model. No "
-        "person has verified the tasks; `toolgauge review` is for that. The writer may score higher on its own "
-        "tasks than other models do.",
+        "Every request, step and value here is **model-written**, and was checked by rules and by a model. "
+        "No person has verified the tasks; `toolgauge review` is for that. The writer may score higher on "
+        "its own tasks than other models do.",
         _table(("Origin", ""), origin),
         "## Funnel",
-        "A candidate counts against the first critic that rejects it. `rejected.jsonl` holds these candidates, "
-        "with every verdict and its reason.",
+        "A candidate counts against the first critic that rejects it. `rejected.jsonl` holds these "
+        "candidates, with every verdict and its reason.",
         _table(("Critic", "Passes if", "Removed", "Left"), funnel),
         "## Statistics",
         _table(("Figure", "Value"), counts),

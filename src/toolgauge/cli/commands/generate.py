@@ -110,6 +110,4 @@ def _show(generation: "Generation", json: bool) -> None:
     if generation.usage.cost_usd:
         say(f"Cost: ${generation.usage.cost_usd:,.4f}")
     if generation.tasks:
-        say(
-            f"Model-written tasks in {generation.folder}: {generation.tasks:,}. README.md there is the data card."
-        )
+        say(f"Model-written tasks in {generation.folder}: {generation.tasks:,}. See its README.md.")

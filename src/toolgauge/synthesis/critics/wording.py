@@ -51,18 +51,20 @@ class Wording:
         if isinstance(meaning, datetime):
             return meaning.date() in self._meanings and meaning.time() in self._times | {time()}
         if not isinstance(meaning, str):
-            return meaning in self._meanings or self._holds(text)
+            return meaning in self._meanings
         if _WHOLE_CLOCK.fullmatch(text):
             return bool(_times(text) & self._times)
         if self._holds(text) or (len(text.split()) > 1 and f" {' '.join(tokens)} " in self._tokens):
             return True
-        wanted = _stems(text) if free and len(text.split()) > 1 else set()
+        wanted = stems(text) if free and len(text.split()) > 1 else set()
         return bool(wanted) and len(wanted & self._stems) >= FREE_TEXT_SHARE * len(wanted)
 
     def hints_at(self, text: str) -> bool:
         """Whether the request has a word of `text`, or the start of one: `descending` for `desc`."""
-        wanted = _stems(text)
-        return not wanted or any(
+        return not stems(text) or self.has_any(stems(text))
+
+    def has_any(self, wanted: set[str]) -> bool:
+        return any(
             ours == word
             or (min(len(ours), len(word)) > 2 and (ours.startswith(word) or word.startswith(ours)))
             for word in wanted
@@ -87,7 +89,7 @@ class Wording:
         within = self._written if exact else self._text
         if text not in within or _UNSPACED.search(text):
             return text in within
-        return bool(re.search(rf"(?<![a-zA-Z0-9_]){re.escape(text)}(?![a-zA-Z0-9_]|\.[a-z0-9])", within))
+        return bool(re.search(rf"(?<!\w)(?<!\w[-./]){re.escape(text)}(?!\w|[-/]\w|\.[a-z0-9])", within))
 
     @cached_property
     def _tokens(self) -> str:
@@ -95,7 +97,7 @@ class Wording:
 
     @cached_property
     def _stems(self) -> set[str]:
-        return _stems(self._written)
+        return stems(self._written)
 
     @cached_property
     def _times(self) -> set[time]:
@@ -144,7 +146,7 @@ def _unstated(value: Any, schema: dict[str, Any], name: str, wording: Wording, f
     elif not wording.states(value, free):
         is_choice = isinstance(value, str) and any("enum" in form for form in forms)
         if not (
-            is_choice and all(wording.hints_at(word) for word in words(value) or [value]) and _stems(value)
+            is_choice and all(wording.hints_at(word) for word in words(value) or [value]) and stems(value)
         ):
             yield value
 
@@ -155,7 +157,7 @@ def _goes_without_saying(value: Any, schema: dict[str, Any]) -> bool:
     )
 
 
-def _stems(text: str) -> set[str]:
+def stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in _SMALL_WORDS} | set(re.findall(r"\d+", text))
 
 

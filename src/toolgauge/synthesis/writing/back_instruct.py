@@ -26,8 +26,8 @@ EXAMPLES = (
     (
         "Person: someone who repairs bicycles\n"
         "1. create folder: Makes a folder in the photo library\n"
-        "2. upload photos: Stores pictures; after 1\n"
-        "3. send mail: Sends an email; after 2\n"
+        "2. upload photos: Stores pictures; after action 1\n"
+        "3. send mail: Sends an email; after action 2\n"
         "Values:\n- folder_name (string, for create folder)\n- photos (list, for upload photos)\n"
         "- subject (string, for send mail): The subject line",
         {
@@ -39,8 +39,9 @@ EXAMPLES = (
     (
         "Person: someone who works night shifts as a nurse\n"
         "1. search artist: Search for a musician\n"
-        "2. artist albums: Get an artist's albums; artist id = the first of the results from 1\n"
-        "Values:\n- query (string, for search artist): Text to search for\n- limit (integer, for artist albums)",
+        "2. artist albums: Get an artist's albums; artist id = the top result of action 1\n"
+        "Values:\n- query (string, for search artist): Text to search for\n"
+        "- limit (integer, for artist albums)",
         {"query": "Nina Simone", "limit": 4},
     ),
 )

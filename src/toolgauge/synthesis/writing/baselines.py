@@ -20,15 +20,15 @@ from toolgauge.synthesis.writing.request import request_schema
 from toolgauge.synthesis.writing.voices import voice_of
 
 INSTRUCTION = """\
-Write a message that the person might send to an assistant that can take the listed actions. Use everyday \
-words, give a specific value for everything that an action needs, and name no tool or parameter. Reply with \
-one JSON object."""
+Write a message that the person might send to an assistant that can take the listed actions. Use \
+everyday words, give a specific value for everything that an action needs, and name no tool or parameter. \
+Reply with one JSON object."""
 ALL, SOME = "The message must need every one of these actions.", "Choose the actions that the message needs."
 EXAMPLES = (
     (
         "- create event: Adds an event to the calendar; needs title\n"
         "- find contacts: Searches the address book; needs query\n"
-        f"{ALL}\nPerson: someone who repairs bicycles\nManner: a polite question",
+        f"{ALL}\nPerson: someone who repairs bicycles\nTone: a polite question",
         {
             "request": "Could you find Priya Nair in my contacts and invite her to an event called 'Test ride'?"
         },
@@ -36,7 +36,7 @@ EXAMPLES = (
     (
         "- get invoice: Returns one invoice; needs invoice id\n"
         "- refund payment: Pays money back; needs invoice id\n- list customers: Lists all customers\n"
-        f"{SOME}\nPerson: someone who rents out boats\nManner: says why first, then what they need",
+        f"{SOME}\nPerson: someone who rents out boats\nTone: with a reason",
         {"request": "A customer says we overcharged her. Pull up invoice 4471 for me."},
     ),
 )
@@ -60,7 +60,7 @@ class Baseline:
             *map(self._line, tools),
             ALL if sample else SOME,
             f"Person: {voice.person}",
-            f"Manner: {voice.manner}",
+            f"Tone: {voice.manner}",
         ]
         messages = primed(INSTRUCTION, EXAMPLES, "\n".join(lines))
         schema = record(request=request_schema(min(len(tools), 5)))

@@ -4,25 +4,18 @@ import random
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from toolgauge.core.graph import DATA, PRECEDES, Subgraph, alternatives
+from toolgauge.core.graph import PRECEDES, Subgraph
 from toolgauge.core.plan import Argument, Node, Plan, Ref
 from toolgauge.core.suite import Suite
 from toolgauge.core.tool import Parameter, Tool, fold_name
-from toolgauge.formats.catalogue.keywords import as_dict, as_list, types_of
-from toolgauge.planning.values import EXTENSIONS
 from toolgauge.synthesis.candidates import record
-from toolgauge.synthesis.fair_gold import is_free_text
 from toolgauge.synthesis.graph.roles import Roles
-from toolgauge.synthesis.graph.words import same_thing, split_key, vocabulary, words
+from toolgauge.synthesis.graph.words import same_thing, split_key, words
+from toolgauge.synthesis.writing.handles import DIRECTORY, FILE, handle_of, inside
+from toolgauge.synthesis.writing.value_schemas import asked_schema, is_askable, resource_parameter
 
 OPTION_CHANCE = 0.3
 """How often a call is given one of its optional parameters."""
-
-_PLUMBING = vocabulary(
-    "cursor token offset page etag idempotency auth authorization key session callback trace append"
-)
-_KEPT = ("pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-_DEEPEST = 4
 
 
 class Blank(NamedTuple):
@@ -34,24 +27,24 @@ class Blank(NamedTuple):
 
 
 class Form:
-    """One subgraph's plan, and the blanks in it. One blank may fill the same parameter of several calls."""
+    """One subgraph's plan, and the blanks in it. One blank may fill a parameter of several calls."""
 
     def __init__(self, subgraph: Subgraph, suite: Suite, roles: Roles, chance: random.Random) -> None:
         self.subgraph = subgraph
         self.blanks: list[Blank] = []
         self._context = {fold_name(name): value for name, value in suite.rules.context.items()}
-        self._subjects = {role.tool.name: role.subject for role in roles.all}
+        self._handles = [handle_of(tool, roles) for tool in subgraph.tools]
         self._ambient, self._chance = roles.ambient, chance
         self._calls: list[list[Argument]] = []
         for index, tool in enumerate(subgraph.tools):
             self._calls.append((self._positional if suite.kind == "resource" else self._named)(index, tool))
 
     def schema(self) -> dict[str, Any]:
-        return record(**{blank.key: _asked_schema(blank.parameter) for blank in self.blanks})
+        return record(**{blank.key: asked_schema(blank.parameter) for blank in self.blanks})
 
     def plan(self, values: Mapping[str, Any]) -> Plan:
         """The plan with `values`, by key, in its blanks. Any other blank is left out."""
-        nodes = []
+        values, nodes = self._fitted(values), []
         for tool, call in zip(self.subgraph.tools, self._calls, strict=True):
             arguments = (
                 Argument(a.name, values[a.value.key]) if isinstance(a.value, Blank) else a
@@ -70,117 +63,86 @@ class Form:
                 arriving.remove(edge)
                 arguments.append(Argument(None, Ref(edge.source)))
             else:
-                arguments.append(Argument(None, self._blank(index, _resource(kind))))
+                arguments.append(Argument(None, self._blank(index, resource_parameter(kind))))
         return arguments
 
     def _named(self, index: int, tool: Tool) -> list[Argument]:
-        given: dict[str, Any] = {
-            p.name: self._context[fold_name(p.name)]
-            for p in tool.parameters
-            if fold_name(p.name) in self._context
-        }
+        folded = {p.name: fold_name(p.name) for p in tool.parameters}
+        given = {name: self._context[fold] for name, fold in folded.items() if fold in self._context}
         given |= self.subgraph.fed_arguments(index)
-        options = [p for p in tool.parameters if not p.required and p.name not in given and _is_askable(p)]
+        options = [p for p in tool.parameters if not p.required and p.name not in given and is_askable(p)]
         # A search with nothing but options would otherwise search for nothing.
         is_bare = len(options) > 3 and not given and not any(p.required for p in tool.parameters)
-        chosen = (
-            self._chance.choice(options)
-            if options and (is_bare or self._chance.random() < OPTION_CHANCE)
-            else None
-        )
-        for parameter in tool.parameters:
-            if parameter.name not in given and (parameter.required or parameter is chosen):
-                given[parameter.name] = self._same_as_before(index, parameter) or self._blank(
-                    index, parameter
-                )
+        wants_option = options and (is_bare or self._chance.random() < OPTION_CHANCE)
+        chosen = self._chance.choice(options) if wants_option else None
+        for p in tool.parameters:
+            if p.name not in given and (p.required or p is chosen):
+                given[p.name] = self._same_as_before(index, p) or self._blank(index, p)
         return [Argument(p.name, given[p.name]) for p in tool.parameters if p.name in given]
 
     def _same_as_before(self, index: int, parameter: Parameter) -> Blank | None:
         """The branch that is checked out is the one just created, and all calls work in one repository."""
-        thing, key = split_key(parameter.name)
-        tool = self.subgraph.tools[index]
-        everywhere = bool(thing) and parameter.name in self._ambient.get(tool.name, ())
-        before = [
-            e.source for e in self.subgraph.edges if e.target == index and e.link.type in (PRECEDES, DATA)
-        ]
-        for source in range(index) if everywhere else before if key else ():
-            earlier = self.subgraph.tools[source]
-            if not thing and not same_thing(self._subjects[earlier.name], self._subjects[tool.name]):
+        earlier, handle = [], self._handles[index]
+        if handle and handle.takes.name == parameter.name:
+            alike = ((source, self._handles[source]) for source in self._ancestors(index))
+            earlier = [
+                (n, other.leaves.name)
+                for n, other in alike
+                if other and same_thing(other.thing, handle.thing)
+            ]
+        elif (
+            all(split_key(parameter.name))
+            and parameter.name in self._ambient[self.subgraph.tools[index].name]
+        ):
+            earlier = [(source, parameter.name) for source in range(index)]
+        blanks = filter(None, (self._blank_at(source, name) for source, name in earlier))
+        return next((b for b in blanks if asked_schema(b.parameter) == asked_schema(parameter)), None)
+
+    def _fitted(self, written: Mapping[str, Any]) -> dict[str, Any]:
+        """Puts a file into the directory that a linked call makes or lists, and into a later call's list."""
+        values = dict(written)
+        for edge in self.subgraph.edges:
+            before, after = self._handles[edge.source], self._handles[edge.target]
+            if edge.link.type != PRECEDES or not before or not after:
                 continue
-            for argument in self._calls[source]:
-                blank = argument.value
-                if (
-                    isinstance(blank, Blank)
-                    and argument.name == parameter.name
-                    and blank.parameter.schema == parameter.schema
-                ):
-                    return blank
-        return None
+            left, taken = (
+                self._blank_at(edge.source, before.leaves.name),
+                self._blank_at(edge.target, after.takes.name),
+            )
+            if not left or not taken or not isinstance(first := values.get(left.key), str):
+                continue
+            second = values.get(taken.key)
+            if isinstance(second, list) and first not in second and same_thing(before.thing, after.thing):
+                values[taken.key] = [first, *second[1:]]
+            elif isinstance(second, str) and before.thing == DIRECTORY and same_thing(after.thing, FILE):
+                values[taken.key] = inside(first, second)
+            elif isinstance(second, str) and after.thing == DIRECTORY and same_thing(before.thing, FILE):
+                values[left.key] = inside(second, first)
+        return values
+
+    def _ancestors(self, index: int) -> list[int]:
+        """The calls that must precede this one, the nearest first."""
+        found = [index]
+        for target in found:
+            sources = (
+                e.source for e in self.subgraph.edges if e.target == target and e.link.type == PRECEDES
+            )
+            found += sorted(set(sources) - set(found), reverse=True)
+        return found[1:]
+
+    def _blank_at(self, index: int, name: str) -> Blank | None:
+        return next(
+            (a.value for a in self._calls[index] if a.name == name and isinstance(a.value, Blank)), None
+        )
 
     def _blank(self, index: int, parameter: Parameter) -> Blank:
-        key, number = parameter.name, 1
+        handle, name = self._handles[index], parameter.name
+        if handle and handle.takes is parameter and len(words(name)) == 1:
+            # A `path` is filled better as a `directory_path`.
+            name = "_".join((*handle.thing, name))
+        key, number = name, 1
         while any(blank.key == key for blank in self.blanks):
             number += 1
-            key = f"{parameter.name}_{number}"
+            key = f"{name}_{number}"
         self.blanks.append(Blank(key, index, parameter))
         return self.blanks[-1]
-
-
-def _resource(kind: str) -> Parameter:
-    if extensions := EXTENSIONS.get(kind.casefold()):
-        pattern = rf"^[A-Za-z0-9_-]{{1,40}}\.({'|'.join(extensions)})$"
-        return Parameter(
-            f"{kind}_file",
-            description=f"a file name, such as NAME.{extensions[0]}",
-            schema={"type": "string", "pattern": pattern},
-        )
-    if kind.casefold() == "url":
-        return Parameter(kind, schema={"type": "string", "pattern": r"^https://[A-Za-z0-9./_-]{4,70}$"})
-    return Parameter(kind)
-
-
-def _is_askable(parameter: Parameter) -> bool:
-    """Whether a person might ask for this option."""
-    return _PLUMBING.isdisjoint(words(parameter.name)) and not parameter.schema.get("deprecated")
-
-
-def _asked_schema(parameter: Parameter) -> dict[str, Any]:
-    if not parameter.schema and parameter.type == "date":
-        return {"type": "string", "format": "date"}
-    schema = _inhabited(parameter.schema, 120 if is_free_text(parameter) else 60)
-    if parameter.required or "default" not in parameter.schema:
-        return schema
-    choices = [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])
-    others = [choice for choice in choices if choice != parameter.schema["default"]]
-    return {"enum": others} if others else schema
-
-
-def _inhabited(schema: dict[str, Any], longest: int, depth: int = 0) -> dict[str, Any]:
-    """One form of the schema that is neither empty nor endless, as a small model would make it."""
-    forms = [form for form in alternatives(schema) if set(types_of(form)) - {"null"} or "enum" in form]
-    form = forms[0] if forms else schema
-    if "const" in form:
-        return {"enum": [form["const"]]}
-    if choices := [choice for choice in as_list(form.get("enum")) if choice not in ("", None)]:
-        return {"enum": choices}
-    kind = next((kind for kind in types_of(form) if kind != "null"), "string")
-    kept = {"type": kind} | {key: form[key] for key in _KEPT if key in form}
-    if kind == "array" and depth < _DEEPEST:
-        least = max(_count(form, "minItems", 1), 1)
-        most = min(_count(form, "maxItems", 99), max(least, 3))
-        items = _inhabited(as_dict(form.get("items")), longest, depth + 1)
-        return {"type": kind, "items": items, "minItems": min(least, most), "maxItems": most}
-    if kind == "object" and depth < _DEEPEST and (fields := as_dict(form.get("properties"))):
-        names = [name for name in fields if name in as_list(form.get("required"))] or list(fields)[:2]
-        return record(**{name: _inhabited(as_dict(fields[name]), longest, depth + 1) for name in names})
-    if kind == "string" and "format" not in kept:
-        least = max(_count(form, "minLength", 1), 1)
-        return kept | {
-            "minLength": least,
-            "maxLength": max(least, min(_count(form, "maxLength", longest), longest)),
-        }
-    return kept
-
-
-def _count(schema: dict[str, Any], key: str, otherwise: int) -> int:
-    return schema[key] if isinstance(schema.get(key), int) else otherwise

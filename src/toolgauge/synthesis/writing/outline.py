@@ -12,6 +12,8 @@ from toolgauge.core.tool import Tool, fold_name
 
 _LINK = re.compile(r"\[([^\]]*)\]\([^)]*\)")
 _SENTENCE_END = re.compile(r"(?<=[a-z)][.!?])\s+")
+_LONGEST_GIST = 300
+_RESULTS = ("results", "items", "data")
 _FIRST_OF = re.compile(r"\.([^.\[\]]+)\[0\]")
 
 
@@ -20,16 +22,14 @@ def spoken(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower() or name
 
 
-def gist(text: str, room: int = 110) -> str:
-    """The opening of a description: its first sentence, and the next while they are short."""
+def gist(text: str) -> str:
+    """A description's first sentence, or its second where the first is only a title."""
     paragraph = " ".join(_LINK.sub(r"\1", text[:2000]).strip().split("\n\n")[0].split())
     sentences = _SENTENCE_END.split(paragraph)
-    kept = sentences[0]
-    for sentence in sentences[1:]:
-        if len(kept) + len(sentence) > room and len(kept) > room // 3:
-            break
-        kept += f" {sentence}"
-    return kept[: 3 * room].rstrip(".")
+    is_title = sentences[1:] and sentences[0] == " ".join(
+        w[0].upper() + w[1:] for w in sentences[0].split()[:5]
+    )
+    return sentences[1 if is_title else 0][:_LONGEST_GIST].rstrip(".")
 
 
 def action(tool: Tool) -> str:
@@ -49,7 +49,7 @@ def outline(plan: Plan, suite: Suite) -> str:
         waits = [source + 1 for source, target in plan.edges() if target == index and source not in fed_by]
         parts = [action(tools.get(node.tool) or Tool(node.tool))]
         parts += map(_argument, _spoken_arguments(node.arguments, context))
-        parts += [f"after {' and '.join(map(str, waits))}"] if waits else []
+        parts += [f"after action {' and '.join(map(str, waits))}"] if waits else []
         lines.append(f"{index + 1}. {'; '.join(parts)}")
     return "\n".join(lines)
 
@@ -77,8 +77,10 @@ def _argument(argument: Argument) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, Ref):
         lists = _FIRST_OF.findall(value.field)
-        part = f"the first of the {spoken(lists[-1])}" if lists else "the result"
-        return f"{part} from {value.node + 1}"
+        if not lists:
+            return f"the result of action {value.node + 1}"
+        part = "top result" if spoken(lists[-1]) in _RESULTS else f"first of the {spoken(lists[-1])}"
+        return f"the {part} of action {value.node + 1}"
     if isinstance(value, list) and value:
         return ", ".join(map(_value, value))
     if isinstance(value, dict) and value:

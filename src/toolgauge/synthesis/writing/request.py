@@ -1,5 +1,6 @@
 """Writes the steps and the request for a plan whose values are known."""
 
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -8,29 +9,29 @@ from toolgauge.core.chat import Request
 from toolgauge.core.suite import Suite, Task
 from toolgauge.engine.jobs import Conversation
 from toolgauge.models.replies import read_object
-from toolgauge.synthesis.audit import Auditor
-from toolgauge.synthesis.candidates import WRITER, Verdict, record
+from toolgauge.synthesis.candidates import WRITER, Candidate, Verdict, record
+from toolgauge.synthesis.critics.rules import RuleCritics
 from toolgauge.synthesis.writing.outline import outline, primed
 from toolgauge.synthesis.writing.voices import Voice
 
 INSTRUCTION = """\
 An assistant carried out the numbered actions for a person. Write what the person had asked for.
 "steps": one short command for each action, with its values.
-"request": the person's own message to the assistant, in everyday words. It asks for every action and for \
-nothing else, makes their order clear, and gives every value exactly as written. Where an action uses an \
-earlier result, it points to that result and makes up no value. It names no tool or parameter.
+"request": the person's own message, in everyday words. It asks for every action and for nothing else, \
+makes their order clear, and gives every value exactly as written. Where an action uses an earlier result, \
+it points to that result and makes up no value. It names no tool, parameter or action number.
 Reply with one JSON object."""
 EXAMPLES = (
     (
-        "Manner: a polite question\n"
         "1. find contacts: Searches the address book; query = 'Priya Nair'\n"
-        "2. create event: Adds an event to the calendar; title = 'Budget review'; guest id = the first of the "
-        "contacts from 1\n"
-        "3. list events: Lists the coming events; limit = 5; after 2",
+        "2. create event: Adds an event to the calendar; title = 'Budget review'; "
+        "guest id = the top result of action 1\n"
+        "3. list events: Lists the coming events; limit = 5; after action 2\n"
+        "Tone of the request: a polite question",
         {
             "steps": [
-                "Look up 'Priya Nair' in the address book",
-                "Add the event 'Budget review' with that contact as a guest",
+                "Look up 'Priya Nair'",
+                "Add the event 'Budget review' with her as a guest",
                 "List the next 5 events",
             ],
             "request": "Could you find Priya Nair in my contacts and invite her to a new event called "
@@ -38,26 +39,25 @@ EXAMPLES = (
         },
     ),
     (
-        "Manner: says why first, then what they need\n1. get invoice: Returns one invoice; invoice id = 4471",
+        "1. get invoice: Returns one invoice; invoice id = 4471\nTone of the request: with a reason",
         {
             "steps": ["Get invoice 4471"],
-            "request": "A customer says we overcharged her. Pull up invoice 4471 for me.",
+            "request": "A customer says we overcharged her. Pull up invoice 4471.",
         },
     ),
     (
-        "Manner: casual, as to a colleague\n"
         "1. top albums: Lists the albums that are played most\n"
-        "2. album tracks: Get the tracks of an album; album id = the first of the results from 1\n"
-        "3. album reviews: Get the reviews of an album; album id = the first of the results from 1; "
-        "language = 'French'",
+        "2. album credits: Get the people on an album; album id = the top result of action 1\n"
+        "3. artist photos: Get photos of an artist; artist id = the first of the performers of action 2\n"
+        "Tone of the request: casual, as to a colleague",
         {
             "steps": [
-                "List the most played albums",
-                "Get the tracks of the top album",
-                "Get the reviews of the top album in French",
+                "List the top albums",
+                "Get the top album's credits",
+                "Get photos of its first performer",
             ],
-            "request": "Hey, what's the most played album right now? Show me its tracks, and any reviews of it "
-            "in French.",
+            "request": "Hey, who plays on the most played album right now? Show me photos of the first "
+            "performer listed.",
         },
     ),
 )
@@ -67,17 +67,17 @@ _STEP = {"type": "string", "minLength": 8, "maxLength": 200}
 
 class RequestWriter:
     def __init__(self, suite: Suite) -> None:
-        self._suite, self._auditor = suite, Auditor(suite)
+        self._suite, self._rules = suite, RuleCritics(suite)
 
     async def write(self, task: Task, voice: Voice, seed: int, conversation: Conversation) -> Task | Verdict:
-        """`task` with its steps and request, or why there are none. A faulty first try gets a second."""
-        question = f"Manner: {voice.manner}\n{outline(task.plan, self._suite)}"
+        """`task` with its steps and request, or why there are none. A faulty try gets a second."""
+        if not (verdict := self._rules.arguments(task)).passed:
+            return verdict
+        question = f"{outline(task.plan, self._suite)}\nTone of the request: {voice.manner}"
         first = await self._attempt(task, question, seed, conversation)
         if not (faults := [first.reason] if isinstance(first, Verdict) else self._faults(first)):
             return first
-        question += "\nAn earlier try had these faults. Avoid them:\n" + "\n".join(
-            f"- {f}" for f in faults[:6]
-        )
+        question += f"\nAn earlier try had these faults. Avoid them. {' '.join(faults)}"
         second = await self._attempt(task, question, seed + 1, conversation)
         return first if isinstance(second, Verdict) else second
 
@@ -98,9 +98,9 @@ class RequestWriter:
         return replace(task, request=parsed.value["request"].strip(), plan=replace(task.plan, steps=steps))
 
     def _faults(self, task: Task) -> list[str]:
-        auditor = self._auditor
-        faults = (*auditor.values(task, verbatim=True), *auditor.leaks(task), *auditor.structure(task))
-        return list(dict.fromkeys(fault.detail for fault in faults))
+        """Without the names in brackets, which the writer might repeat."""
+        failed = (verdict for verdict in self._rules.verdicts(Candidate(task)) if not verdict.passed)
+        return [re.sub(r" \([^()]*\)(?=\.)", "", verdict.reason) for verdict in failed]
 
 
 def request_schema(calls: int) -> dict[str, Any]:

@@ -33,7 +33,7 @@ _MANNERS = (
     "short and direct",
     "a polite question",
     "casual, as to a colleague",
-    "says why first, then what they need",
+    "with a reason",
     "in a hurry",
     "friendly, with a please",
 )

@@ -1,0 +1,44 @@
+"""Finds a call that left no trace in its step or in the request: the commonest way to be incomplete."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from toolgauge.core.plan import Node, plain_value, references_in
+from toolgauge.core.suite import Task
+from toolgauge.core.tool import Tool
+from toolgauge.synthesis.critics.structure import Fault
+from toolgauge.synthesis.critics.wording import Wording, stems
+from toolgauge.synthesis.writing.outline import gist
+
+_NUMBERED = re.compile(r"\b(?:action|node) #?\d+\b", re.IGNORECASE)
+_VAGUE = frozenset(stems("get list show return find give need want please can could you then after first"))
+
+
+def coverage_faults(task: Task, tools: Mapping[str, Tool]) -> Iterator[Fault]:
+    """One word is enough, from the tool's description, the step or a value, so a paraphrase passes.
+
+    The word must set the call apart from the others. One that looks up an id may go unmentioned.
+    """
+    plan, wording = task.plan, Wording(task.request)
+    if numbered := _NUMBERED.search(task.request):
+        yield Fault(
+            "numbered_action", f"The request says {numbered[0]!r}, which means nothing to its reader."
+        )
+    if len(plan.steps) != len(plan.nodes):
+        return
+    known = [stems(_about(node, tools.get(node.tool))) for node in plan.nodes]
+    lookups = {reference.node for node in plan.nodes for reference in node.references() if reference.field}
+    for index, (node, step) in enumerate(zip(plan.nodes, plan.steps, strict=True)):
+        if known[index].isdisjoint(stems(step)):
+            yield Fault("stray_step", f"Step {index + 1} says nothing of its call, {node.tool}.")
+        others = set().union(*(words for n, words in enumerate(known) if plan.nodes[n].tool != node.tool))
+        telling, own = known[index] - others - _VAGUE, stems(step) - others - _VAGUE
+        if telling and index not in lookups and not wording.has_any(telling | own):
+            yield Fault("call_not_in_request", f"The request does not ask for this: {step.rstrip('.')}.")
+
+
+def _about(node: Node, tool: Tool | None) -> str:
+    values = (
+        plain_value(argument.value) for argument in node.arguments if not any(references_in(argument.value))
+    )
+    return " ".join([node.tool, gist(tool.description) if tool else "", *map(str, values)])
