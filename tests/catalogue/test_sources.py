@@ -70,6 +70,10 @@ def test_function_schemas_in_each_spelling(document):
     assert load_tools(saved(document)) == (WEATHER,)
 
 
+def test_a_catalogue_in_a_code_fence():
+    assert load_tools(saved(f"```json\n{json.dumps([HEAD | {'parameters': SCHEMA}])}\n```\n")) == (WEATHER,)
+
+
 def test_json_lines_and_python_objects():
     entries = [HEAD | {"parameters": SCHEMA}, {"name": "now"}]
     expected = (WEATHER, Tool("now"))

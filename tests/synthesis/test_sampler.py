@@ -150,6 +150,21 @@ def test_a_shape_that_nobody_asked_for_is_dropped_with_a_warning(caplog):
     assert "No dag is sampled" in caplog.text
 
 
+def test_a_season_and_its_show_never_come_from_different_places(shared):
+    seen = Counter()
+    for sample in draw_some(Sampler(graph(shared / "data/openapi/tmdb.json")), 1000):
+        for index in range(len(sample.tools)):
+            fed = sample.fed_arguments(index)
+            if season := fed.get("season_number"):
+                seen["tv_id" in fed] += 1
+                if "tv_id" in fed:
+                    assert fed["tv_id"].node == season.node
+                else:
+                    assert "{tv_id}" in sample.tools[season.node].operation
+                    assert "tv_id" not in sample.fed_arguments(season.node)
+    assert seen[True] and seen[False]
+
+
 def test_one_value_for_a_list_is_put_in_a_list():
     tools = (Tool("a"), Tool("b", parameters=(Parameter("ids", schema={"type": "array"}),)))
     sample = Sampler(ToolGraph(tools, (Link("a", "b", "data", "", ".id", "ids"),)), shapes=["chain"])[0]

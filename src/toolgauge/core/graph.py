@@ -45,6 +45,8 @@ class Edge(Struct, frozen=True):
     source: int
     target: int
     link: Link
+    also: tuple[Link, ...] = ()
+    """More parameters that the source feeds along with it, such as a repository's name with its owner."""
 
 
 class Subgraph(Struct, frozen=True):
@@ -58,11 +60,12 @@ class Subgraph(Struct, frozen=True):
         """The named arguments that node `index` takes from others. One value for a list is put in a list."""
         lists = {p.name for p in self.tools[index].parameters if _is_list(p.schema)}
         arguments: dict[str, Ref | list[Ref]] = {}
-        for edge in self.edges:
-            if edge.target == index and (name := edge.link.parameter) is not None:
-                reference = Ref(edge.source, edge.link.field)
-                given = schema_at(self.tools[edge.source].output_schema or {}, edge.link.field) or {}
-                arguments[name] = [reference] if name in lists and not _is_list(given) else reference
+        for edge in (edge for edge in self.edges if edge.target == index):
+            for link in (edge.link, *edge.also):
+                if (name := link.parameter) is not None:
+                    reference = Ref(edge.source, link.field)
+                    given = schema_at(self.tools[edge.source].output_schema or {}, link.field) or {}
+                    arguments[name] = [reference] if name in lists and not _is_list(given) else reference
         return arguments
 
 

@@ -8,7 +8,8 @@ from typing import TypeVar
 from toolgauge.core.errors import InputError, log, unknown_name
 from toolgauge.core.graph import Subgraph, ToolGraph
 from toolgauge.core.plan import Shape
-from toolgauge.synthesis.sampler_draft import Arc, Draft, Network
+from toolgauge.synthesis.sampler_draft import Draft, any_branch
+from toolgauge.synthesis.sampler_network import Arc, Network
 
 SHAPE_WEIGHTS: dict[Shape, float] = {"single": 3, "chain": 7, "dag": 8}
 SIZE_WEIGHTS = {2: 0.1, 3: 0.2, 4: 0.3, 5: 0.2, 6: 0.1, 7: 0.05, 8: 0.025, 9: 0.025, 10: 0.025}
@@ -50,7 +51,7 @@ class Sampler:
         self._random = random.Random(f"subgraphs {seed}")
         self._tool_uses = [0] * len(network.tools)
         self._arc_uses = [0] * len(network.arcs)
-        self._branch = network.any_branch()
+        self._branch = any_branch(network)
         self.shapes = self._possible(shapes, max_size)
         self._singles = self._deck(range(len(network.tools)))
         self._arcs = self._deck(network.arcs)

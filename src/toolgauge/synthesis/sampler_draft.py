@@ -1,70 +1,19 @@
 """A subgraph while it grows, and the rules that keep it sound."""
 
-from collections import defaultdict
 from itertools import combinations, permutations
-from typing import NamedTuple
 
-from toolgauge.core.graph import PRECEDES, Edge, Link, Subgraph, ToolGraph
+from toolgauge.core.graph import Edge, Subgraph
 from toolgauge.core.plan import Shape
-from toolgauge.core.tool import Tool
-
-MOST_ORDER_LINKS_INTO_A_TOOL = 3
+from toolgauge.synthesis.sampler_network import Arc, Network
 
 
-class Arc(NamedTuple):
-    """A link between numbered tools. The target takes at most `room` links for this `slot`."""
-
-    number: int
-    source: int
-    target: int
-    slot: str
-    room: int
-    link: Link
-
-
-class Network:
-    """The part of a graph that can be sampled, indexed."""
-
-    def __init__(self, graph: ToolGraph) -> None:
-        self.tools = [tool for tool in graph.tools if not tool.deprecated]
-        numbers = {tool.name: number for number, tool in enumerate(self.tools)}
-        self.arcs: list[Arc] = []
-        self.leaving: list[list[Arc]] = [[] for _ in self.tools]
-        self.entering: list[list[Arc]] = [[] for _ in self.tools]
-        self.between: dict[tuple[int, int], list[Arc]] = defaultdict(list)
-        for link in graph.links:
-            source, target = numbers.get(link.source), numbers.get(link.target)
-            if source is not None and target is not None and source != target:
-                arc = Arc(len(self.arcs), source, target, *_slot(link, self.tools[target]), link)
-                self.arcs.append(arc)
-                self.leaving[source].append(arc)
-                self.entering[target].append(arc)
-                self.between[source, target].append(arc)
-        self.forced = {
-            (arc.source, arc.target)
-            for arc in self.arcs
-            if arc.link.type == PRECEDES and (arc.target, arc.source) not in self.between
-        }
-        """Pairs that only make sense in this order."""
-
-    def around(self, tool: int) -> list[Arc]:
-        return self.leaving[tool] + self.entering[tool]
-
-    def any_branch(self) -> tuple[Arc, Arc] | None:
-        """Two links that make a fork or a join. Every dag holds such a pair."""
-        for arcs in (*self.leaving, *self.entering):
-            for first, second in combinations(arcs, 2):
-                if Draft(self, first).accepts(second):
-                    return first, second
-        return None
-
-
-def _slot(link: Link, target: Tool) -> tuple[str, int]:
-    if link.parameter is not None:
-        return f"parameter {link.parameter}", 1
-    if link.type in target.input_types:
-        return f"type {link.type}", target.input_types.count(link.type)
-    return "order", MOST_ORDER_LINKS_INTO_A_TOOL
+def any_branch(network: Network) -> tuple[Arc, Arc] | None:
+    """Two links that make a fork or a join. Every dag holds such a pair."""
+    for arcs in (*network.leaving, *network.entering):
+        for first, second in combinations(arcs, 2):
+            if Draft(network, first).accepts(second):
+                return first, second
+    return None
 
 
 class Draft:
@@ -76,6 +25,7 @@ class Draft:
         self.ancestors: dict[int, set[int]] = {first.source: set()}
         self.arcs: list[Arc] = []
         self._fed: dict[tuple[int, str], int] = {}
+        self._held: set[tuple[int, str]] = set()
         for arc in (first, *more):
             self.add(arc)
 
@@ -89,7 +39,9 @@ class Draft:
             return False
         slots = [(arc.target, arc.slot) for arc in arcs]
         for arc, slot in zip(arcs, slots, strict=True):
-            if self._fed.get(slot, 0) + slots.count(slot) > arc.room:
+            if self._fed.get(slot, 0) + slots.count(slot) > arc.room or slot in self._held:
+                return False
+            if any((arc.source, held) in self._fed for held in arc.holds):
                 return False
         forced = self._network.forced
         if not forced:
@@ -109,6 +61,7 @@ class Draft:
             self.ancestors[tool].add(newcomer)
         for arc in arcs:
             self.arcs.append(arc)
+            self._held.update((arc.source, slot) for slot in arc.holds)
             self._fed[arc.target, arc.slot] = self._fed.get((arc.target, arc.slot), 0) + 1
 
     def _relatives(self, arcs: tuple[Arc, ...]) -> tuple[int, set[int], set[int]]:
@@ -135,6 +88,6 @@ class Draft:
 
     def subgraph(self) -> Subgraph:
         place = {tool: index for index, tool in enumerate(self.order)}
-        edges = [Edge(place[arc.source], place[arc.target], arc.link) for arc in self.arcs]
+        edges = [Edge(place[arc.source], place[arc.target], arc.link, arc.also) for arc in self.arcs]
         edges.sort(key=lambda edge: (edge.source, edge.target))
         return Subgraph(self.shape(), tuple(self._network.tools[tool] for tool in self.order), tuple(edges))

@@ -40,6 +40,9 @@ _Loader.add_constructor(_YAML_TAG + "set", lambda loader, node: list(loader.cons
 def read_document(path: Path) -> Any:
     """JSON (with comments, as editors allow), JSON Lines or YAML, told apart by content."""
     text = read_text(path, MAX_DOCUMENT_BYTES)
+    # Copied from a chat or a README. The fence's lines stay, blank, so that line numbers are right.
+    if fenced := re.fullmatch(r"(\s*)```\w*(\n.*\n)```\s*", text, re.DOTALL):
+        text = fenced[1] + fenced[2]
     if not text.strip():
         raise InputError(f"{path} is empty.")
     if not text.lstrip().startswith(("{", "[", "//", "/*")):
