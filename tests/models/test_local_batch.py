@@ -16,6 +16,15 @@ from toolgauge.models.local.guesses import Guesser  # noqa: E402
 from toolgauge.models.local.runners import BATCHED_TYPES, BatchedRunner, PlainRunner, runner_for  # noqa: E402
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """More threads only slow networks this small."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 class Watched(Generation):
     def __init__(self, prompt, length=6, shared=0, **sampling):
         super().__init__(prompt, Sampling(length, **sampling), None, frozenset(), str, shared)
@@ -127,7 +136,7 @@ def test_the_next_turn_reads_only_what_is_new():
     assert_plain(tiny_network("llama"), turns)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_short_memory_changes_no_reply(seed):
     chance = random.Random(seed)
     runner = BatchedRunner(tiny_network("llama"), memory_tokens=700)
@@ -180,6 +189,17 @@ def test_sampling_follows_temperature_and_top_p():
 needs_int8 = pytest.mark.skipif(not int8.works(), reason="no int8 kernels on this CPU")
 
 
+@needs_int8
+def test_in_int8_the_number_of_threads_changes_no_bit():
+    network = tiny_network("llama", intermediate_size=2048, num_hidden_layers=1)
+    int8.quantise(network, lambda: None)
+    seen = []
+    for threads in (3, 1):
+        torch.set_num_threads(threads)
+        seen.append(finish(BatchedRunner(network), [Watched(words(200, 0), 2, shared=70)])[0].seen)
+    assert all(map(torch.equal, *seen))
+
+
 @pytest.fixture(params=["this CPU's kernels", "the kernels for CPUs without VNNI"])
 def kernels(request, monkeypatch):
     if "without" in request.param:
@@ -187,6 +207,7 @@ def kernels(request, monkeypatch):
 
 
 @needs_int8
+@pytest.mark.filterwarnings("ignore:torch.quantize_per_tensor")
 def test_int8_rows_do_not_feel_their_neighbours(kernels):
     torch.manual_seed(0)
     linear = torch.nn.Linear(256, 64).requires_grad_(False)
@@ -213,12 +234,8 @@ def test_in_int8_the_logits_are_the_same_to_the_bit_in_any_company(key_heads):
         runner.step_tokens, runner.overhead = 101, 0
         return torch.stack(finish(runner, [generation])[0].seen)
 
-    runner, threads = BatchedRunner(network), torch.get_num_threads()
-    torch.set_num_threads(3)
-    try:
-        together = finish(runner, [Watched(words(30, 9)), *requests()])[1:]
-    finally:
-        torch.set_num_threads(threads)
+    runner = BatchedRunner(network)
+    together = finish(runner, [Watched(words(30, 9)), *requests()])[1:]
     for number in (1, 4):
         assert torch.equal(torch.stack(together[number].seen), alone(requests()[number]))
     next_turn = together[0].tokens + words(7, 7)

@@ -34,3 +34,30 @@ def tiny_network(model_type, **changes):
     torch.manual_seed(0)
     config = AutoConfig.for_model(model_type, **sizes | changes)
     return AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
+
+
+def _save_tokenizer(folder):
+    from transformers import AutoTokenizer
+
+    from toolgauge.models.local.hub import model_folder
+
+    tokenizer = AutoTokenizer.from_pretrained(model_folder(SMALL))
+    tokenizer.save_pretrained(folder)
+    return len(tokenizer)
+
+
+def tiny_chat_model(folder, model_type="llama", **changes):
+    """A folder with random weights, and the small model's tokenizer."""
+    tiny_network(model_type, vocab_size=_save_tokenizer(folder), **changes).save_pretrained(folder)
+    return str(folder)
+
+
+def tiny_encoder(folder):
+    from transformers import RobertaConfig, RobertaModel, RobertaTokenizer
+
+    tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *"Ġabcdefghijklmnopqrstuvwxyz"]
+    RobertaTokenizer(vocab={token: n for n, token in enumerate(tokens)}, merges=[]).save_pretrained(folder)
+    sizes = {"hidden_size": 24, "intermediate_size": 32, "num_hidden_layers": 2}
+    config = RobertaConfig(vocab_size=len(tokens), max_position_embeddings=514, **sizes)
+    RobertaModel(config).save_pretrained(folder)
+    return str(folder)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -41,24 +42,30 @@ class Chat:
         ]
         self._controls = re.compile("|".join(map(re.escape, controls)) or "(?!)")
 
-    @cached_property
+    @property
     def knows_tools(self) -> bool:
         """Whether the template lists tools, and writes calls as JSON between the tags that we read."""
+        parts = ("probe_listed", f'{OPEN}\n{{"name": "probe_called"', "probe_result")
+        return all(part in self._probe for part in parts)
+
+    @property
+    def has_other_call_form(self) -> bool:
+        """Whether the model was tuned on a form of calls that it does not get to use."""
+        return "probe_listed" in self._probe and not self.knows_tools
+
+    @cached_property
+    def _probe(self) -> str:
         call = Call("probe_called", {"a": 1})
         messages = [
             Message("user", "?"),
             Message("assistant", calls=(call,)),
             Message("tool", "probe_result"),
         ]
-        try:
-            text = self._render(
-                list(map(_template_turn, messages)), tools=[_definition(Tool("probe_listed"))]
-            )
-        except (TemplateError, TypeError, ValueError):
-            return False
-        return all(
-            part in text for part in ("probe_listed", f'{OPEN}\n{{"name": "probe_called"', "probe_result")
-        )
+        tools = [_definition(Tool("probe_listed"))]
+        for length in (3, 1):
+            with suppress(TemplateError, TypeError, ValueError):
+                return self._render(list(map(_template_turn, messages[:length])), tools=tools)
+        return ""
 
     def tokens(self, request: Request, thinking: bool = True) -> list[int]:
         options: dict[str, Any] = {} if thinking else {"enable_thinking": False}
@@ -74,7 +81,7 @@ class Chat:
         return list(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
     def opening(self, request: Request, thinking: bool = True) -> list[int]:
-        """The prompt's tokens if it ended after what all tasks share: the marked text, or else the system's."""
+        """The prompt if it ended after what all tasks share: the marked text, or else the system's."""
         messages = request.messages
         marked = [n for n, message in enumerate(messages) if message.shared]
         spoken = [n for n, message in enumerate(messages) if message.role != "system"]

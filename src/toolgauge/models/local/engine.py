@@ -3,55 +3,33 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 from toolgauge.core.chat import Reply, Request, Usage
-from toolgauge.core.errors import InputError
 from toolgauge.models.base import ModelSettings, ServiceError
-from toolgauge.models.local import hub, int8
+from toolgauge.models.local import hub
 from toolgauge.models.local.batch import Batch
 from toolgauge.models.local.chat import Chat, split_calls
 from toolgauge.models.local.generation import Generation, Sampling
 from toolgauge.models.local.grammar import Grammars
 from toolgauge.models.local.memory import common_length
+from toolgauge.models.local.network import load_network
 from toolgauge.models.local.runners import runner_for
 
 _WORTH_SHARING = 64
 """A shorter prefix is cheaper to copy than to attend to apart."""
 
 
-def load_network(folder: Path, device: str, precision: str, check: Callable[[], None]) -> Any:
-    """`check` is called between layers, in loading and in use, and may raise to break the work off."""
-    dtype = "auto" if precision == "int8" else getattr(torch, precision)
-    network, report = hub.load(
-        AutoModelForCausalLM, folder, dtype=dtype, use_safetensors=True, output_loading_info=True
-    )
-    if report["missing_keys"]:  # transformers would fill them at random.
-        raise InputError(f"The model in {folder} lacks weights, such as {min(report['missing_keys'])}.")
-    network.eval().requires_grad_(False)
-    if precision == "int8":
-        int8.quantise(network, check)
-    for module in network.modules():
-        if isinstance(module, torch.nn.ModuleList):
-            for layer in module:
-                layer.register_forward_pre_hook(lambda *_: check())
-    return network.to(device)
-
-
 class Engine:
     def __init__(
-        self, name: str, settings: ModelSettings, device: str, precision: str, check: Callable[[], None]
+        self, folder: Path, settings: ModelSettings, device: str, precision: str, check: Callable[[], None]
     ) -> None:
-        folder = hub.model_folder(name)
         self._settings = settings
         self._tokenizer = hub.load(AutoTokenizer, folder)
-        if not self._tokenizer.chat_template:
-            raise InputError(f"The model {name!r} has no chat template. Use one tuned for instructions.")
         self.chat = Chat(self._tokenizer)
-        network = load_network(folder, device, precision, check)
+        network, used = load_network(folder, device, precision, check)
+        self._adjusted = () if used == precision else (f"{used} in place of {precision}",)
         config = network.config.get_text_config()
         self._vocabulary: int = config.vocab_size
         self._context: int = getattr(config, "max_position_embeddings", None) or 1 << 20
@@ -70,7 +48,8 @@ class Engine:
         prompt = self.chat.tokens(request, thinking=matcher is None)
         if len(prompt) >= self._context:
             raise ServiceError(
-                f"The prompt has {len(prompt)} tokens; the model's context is {self._context}."
+                f"The prompt has {len(prompt)} tokens, and the model's context holds {self._context} with "
+                "the reply. Use fewer tools or demonstrations, or a model with a longer context."
             )
         sampling = Sampling(
             min(settings.max_tokens_for(request), self._context - len(prompt)),
@@ -87,4 +66,6 @@ class Engine:
         text, finish = generation.text(), generation.finish or "stop"
         text, calls = split_calls(text) if request.tools and finish == "stop" else (text, ())
         usage = Usage(generation.prompt_length, generation.written)
-        return Reply(text, calls=calls, finish=finish, usage=usage, seconds=seconds)
+        foreign = ("tools as plain text",) if request.tools and self.chat.has_other_call_form else ()
+        adjusted = (*self._adjusted, *foreign)
+        return Reply(text, calls=calls, finish=finish, usage=usage, seconds=seconds, adjusted=adjusted)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from toolgauge.models.local.generation import Generation
 
 _SPANS = (8, 5, 3, 2, 1)
-_MOST_GUESSES = 8
+_MOST_GUESSES = 16
 _MOST_PHRASES = 200_000
 _PROMPT_TOKENS = 2048
 

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,8 @@ from toolgauge.core.errors import InputError, MissingExtra, log
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 _WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors"]
+_TEMPLATE_FILES = ["chat_template.jinja", "tokenizer_config.json"]
+_TEMPLATE_KEY = re.compile(rb'"chat_template"\s*:\s*(?:"[^"]|[\[{])')
 
 
 def require_packages(feature: str, *more: str) -> None:
@@ -26,14 +29,38 @@ def revision(name: str) -> str:
     return _fingerprint(folder) if folder else _snapshot(name).name
 
 
-def model_folder(name: str) -> Path:
-    """The folder with the model's files. A copy in the hub's cache is used without asking the network."""
-    folder = _own_folder(name) or _download(name)
+def model_folder(name: str, vet: Callable[[Path], None] = lambda folder: None) -> Path:
+    """The folder with the model's files. A copy in the hub's cache is used without asking the network.
+
+    `vet` sees the folder before any weights are downloaded, and may raise.
+    """
+    own = _own_folder(name)
+    folder = own or _snapshot(name)
+    # The weights come last, so that having them means having everything.
+    fetch = not own and not _has_weights(folder)
+    if fetch:
+        _download(name, folder.name, _SMALL_FILES)
+    vet(folder)
+    if fetch:
+        log.warning("Downloading %s. This happens once.", name)
+        _download(name, folder.name, _WEIGHTS)
     if not _has_weights(folder):
         raise InputError(
             f"The model {name!r} lacks its safetensors weights. Other formats can run code, and are not read."
         )
     return folder
+
+
+def chat_model_folder(name: str) -> Path:
+    def vet(folder: Path) -> None:
+        files = [path for path in (folder / file for file in _TEMPLATE_FILES) if path.is_file()]
+        if not any(path.suffix == ".jinja" or _TEMPLATE_KEY.search(path.read_bytes()) for path in files):
+            raise InputError(
+                f"The model {name!r} has no chat template, so it cannot take messages. "
+                "Use one tuned for instructions; its name often ends in -Instruct."
+            )
+
+    return model_folder(name, vet)
 
 
 def load(loader: Any, folder: Path, **options: Any) -> Any:
@@ -82,17 +109,11 @@ def _snapshot(name: str) -> Path:
         return Path(cached if isinstance(cached, str) else hf_hub_download(name, "config.json")).parent
 
 
-def _download(name: str) -> Path:
+def _download(name: str, commit: str, patterns: list[str]) -> None:
     from huggingface_hub import snapshot_download
 
-    folder = _snapshot(name)
-    if not _has_weights(folder):
-        log.warning("Downloading %s. This happens once.", name)
-        with _hub_errors(name):
-            # The weights come last, so that having them means having everything.
-            for patterns in (_SMALL_FILES, _WEIGHTS):
-                snapshot_download(name, revision=folder.name, allow_patterns=patterns, ignore_patterns="*/*")
-    return folder
+    with _hub_errors(name):
+        snapshot_download(name, revision=commit, allow_patterns=patterns, ignore_patterns="*/*")
 
 
 @contextmanager

@@ -5,12 +5,15 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import Any
 
 import torch
 
 _BLOCK = 64
 _EXACT = 2**24 // _BLOCK // 2
 """A block of whole numbers up to this size has an exact sum in float32, in any order."""
+_CACHED = 2**17
+"""So many numbers stay in the CPU's cache from one operation to the next."""
 _ONE_THREAD = 32768
 """torch does not split an elementwise operation of this size between threads."""
 
@@ -46,7 +49,7 @@ def _levels(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The rotated weights in int8, and each output's scale."""
     levels = torch.empty(weight.shape, dtype=torch.int8)
     scales = torch.empty(len(weight), 1)
-    step = max(1, 2**17 // weight.shape[1])  # What stays in the CPU's cache.
+    step = max(1, _CACHED // weight.shape[1])
     for start in range(0, len(weight), step):
         rows = _rotate(weight[start : start + step].float())
         peak = _peak(rows)
@@ -58,33 +61,54 @@ def _levels(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
-    """The product with rows of whole numbers from -127 to 127, which it may overwrite."""
+    """The product with rows of bytes, in which 128 stands for zero."""
     zeros = torch.zeros(len(levels), dtype=torch.long)
     if has_dot_products():
         packed = torch.ops.onednn.qlinear_prepack(levels, [32, levels.shape[1]])
         rest = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
-        return lambda rows: torch.ops.onednn.qlinear_pointwise(rows.add_(128).to(torch.uint8), *rest)
+        return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, *rest)
     quantised = torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0)
     packed = torch.ops.quantized.linear_prepack(quantised, None)
     product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
-    return lambda rows: product(rows, 1.0, 128, packed)
+    return lambda rows: product(rows.float().sub_(128), 1.0, 128, packed)
+
+
+def _as_bytes(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The rotated rows in bytes, and each row's scale."""
+    fine = _peak(rows).div_(_EXACT)
+    rows = _rotate((rows / fine).round_())
+    coarse = _peak(rows).div_(127)
+    return rows.div_(coarse).add_(128.5).to(torch.uint8), fine.mul_(coarse)
+
+
+class _Inputs:
+    """Layers that stand side by side get the same input, which is converted once."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Any, ...] = (None,)
+
+    def __call__(self, inputs: torch.Tensor) -> tuple[Any, ...]:
+        if self._last[0] is not inputs:
+            width = inputs.shape[-1]
+            parts = [_as_bytes(rows) for rows in inputs.reshape(-1, width).split(max(1, _CACHED // width))]
+            whole = parts[0] if len(parts) == 1 else map(torch.cat, zip(*parts, strict=True))
+            self._last = (inputs, *whole)
+        return self._last[1:]
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
     """All its sums are of whole numbers, so a row's result does not depend on the other rows."""
 
-    def __init__(self, linear: torch.nn.Linear) -> None:
+    def __init__(self, linear: torch.nn.Linear, convert: _Inputs | None = None) -> None:
         super().__init__()
+        self._convert = convert or _Inputs()
         self._product = _product(*_levels(linear.weight.detach()))
         self._bias = None if linear.bias is None else linear.bias.detach().float()
         self.weight = torch.empty(0)  # Some models read their layers' type and device from it.
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
-        fine = _EXACT / _peak(rows)
-        rows = _rotate((rows * fine).round_())
-        coarse = 127 / _peak(rows)
-        outputs = self._product(rows.mul_(coarse).round_()).mul_((fine * coarse).reciprocal_())
+        rows, scales = self._convert(inputs)
+        outputs = self._product(rows).mul_(scales)
         if self._bias is not None:
             outputs += self._bias
         return outputs.view(*inputs.shape[:-1], outputs.shape[-1])
@@ -99,7 +123,9 @@ class _WholeRows(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         step = max(1, _ONE_THREAD // inputs.shape[-1])
-        return torch.cat([self.activation(rows) for rows in inputs.split(step, -2)], -2)
+        for rows in inputs.split(step, -2):
+            rows.copy_(self.activation(rows))
+        return inputs
 
 
 def works() -> bool:
@@ -117,10 +143,11 @@ def works() -> bool:
 
 def quantise(network: torch.nn.Module, check: Callable[[], None]) -> None:
     """Replaces the linear layers one by one, so the whole model is never held in float32."""
+    convert = _Inputs()
 
     def replace(name: str) -> None:
         check()
-        network.set_submodule(name, Int8Linear(network.get_submodule(name)))
+        network.set_submodule(name, Int8Linear(network.get_submodule(name), convert))
 
     names = [
         name

@@ -5,10 +5,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from toolgauge.core.chat import Reply, Request
-from toolgauge.core.errors import log
+from toolgauge.core.errors import log, some
 from toolgauge.models.base import Model, ModelSettings, ServiceError
 from toolgauge.models.local import hub
 from toolgauge.models.local.device import checked_precision, place
@@ -28,7 +26,8 @@ class LocalModel(Model):
         super().__init__(id, settings)
         hub.require_packages("A local model", "llguidance")
         self._asked_precision = checked_precision(settings.extra_body.get("precision", "auto"))
-        self._adjusted: tuple[str, ...] = ()
+        if unused := settings.extra_body.keys() - {"precision"}:
+            log.warning("A local: model's only option is precision. It ignores %s.", some(sorted(unused)))
         self._worker = Worker(self._load)
 
     @property
@@ -44,8 +43,7 @@ class LocalModel(Model):
                 "A local: model reads only text. To show pictures, serve a vision model and use openai:.",
                 fatal=True,
             )
-        reply = await asyncio.wrap_future(self._worker.submit(request))
-        return replace(reply, adjusted=self._adjusted)
+        return await asyncio.wrap_future(self._worker.submit(request))
 
     async def close(self) -> None:
         worker, self._worker = self._worker, Worker(self._load)
@@ -60,12 +58,7 @@ class LocalModel(Model):
         return place(self._asked_precision)
 
     def _load(self, check: Callable[[], None]) -> "Engine":
-        hub.model_folder(self.id)  # A wrong name is reported before the slow imports.
-        from toolgauge.models.local import engine, int8
+        folder = hub.chat_model_folder(self.id)  # A wrong model is reported before the slow imports.
+        from toolgauge.models.local.engine import Engine
 
-        device, precision = self._place
-        if precision == "int8" and not int8.works():
-            log.warning("This CPU or this build of torch lacks int8 kernels, so the model runs in float32.")
-            self._adjusted = ("float32 in place of int8",)
-            precision = "float32"
-        return engine.Engine(self.id, self.settings, device, precision, check)
+        return Engine(folder, self.settings, *self._place, check)

@@ -1,6 +1,7 @@
 """The thread that owns a model, so that the event loop stays free."""
 
 import atexit
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -65,6 +66,9 @@ class Worker:
             job.future.cancel()
         if thread := self._thread:
             thread.join(3)
+        if self._thread is None and self._engine:
+            self._engine = None
+            gc.collect()  # The next model needs the memory, and a network's hooks form cycles.
 
     def _all_jobs(self) -> list[_Job]:
         with self._lock:
