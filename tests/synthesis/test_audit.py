@@ -129,6 +129,12 @@ def test_only_the_contexts_own_value_goes_without_saying():
 def test_steps_and_the_recorded_sample():
     assert kinds(ASK, [WRITE], suite=MEDIA, task_steps=["a", "b"]) == {"step_count"}
     assert kinds(ASK, [WRITE], suite=MEDIA, sampled_nodes='[{"task": "Fetcher"}]') == {"differs_from_sample"}
+    plan, sample = (
+        (ASK, [WRITE, CAPTION], [LINK]),
+        {"sampled_nodes": [{"task": t} for t in LINK], "sampled_links": []},
+    )
+    assert kinds(*plan, suite=MEDIA, **sample) == {"differs_from_sample"}
+    assert kinds(*plan, suite=MEDIA, **sample, edges_fixed_in_review=True) == set()
 
 
 @pytest.mark.parametrize(

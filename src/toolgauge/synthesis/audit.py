@@ -100,7 +100,8 @@ class Auditor:
 
     def _sample(self, task: Task) -> Iterator[Fault]:
         if (sample := _recorded_sample(task)) and task.plan.nodes:
-            yield from sample_faults(task.plan, sample, self.names, "sampled_links" in task.extra)
+            with_edges = "sampled_links" in task.extra and not task.extra.get("edges_fixed_in_review")
+            yield from sample_faults(task.plan, sample, self.names, with_edges)
 
     def _is_context(self, name: str, value: object) -> bool:
         folded = fold_name(name)

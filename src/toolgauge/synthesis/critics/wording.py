@@ -132,11 +132,15 @@ def _unstated(value: Any, schema: dict[str, Any], name: str, wording: Wording, f
     ):
         return
     if isinstance(value, list):
-        items = next((form["items"] for form in forms if isinstance(form.get("items"), dict)), {})
+        items: dict[str, Any] = next(
+            (form["items"] for form in forms if isinstance(form.get("items"), dict)), {}
+        )
         for item in value:
             yield from _unstated(item, items, name, wording, free)
     elif isinstance(value, dict):
-        fields = next((form["properties"] for form in forms if isinstance(form.get("properties"), dict)), {})
+        fields: dict[str, Any] = next(
+            (form["properties"] for form in forms if isinstance(form.get("properties"), dict)), {}
+        )
         for key, item in value.items():
             field = fields.get(key)
             yield from _unstated(item, field if isinstance(field, dict) else {}, key, wording, free)
