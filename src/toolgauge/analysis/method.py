@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.metadata import version
 
-from toolgauge import __version__
 from toolgauge.analysis.pairing import is_run, labels_of, unanswered_tasks
 from toolgauge.analysis.wording import count, listing
 from toolgauge.core.scores import Scorecard
@@ -22,7 +22,7 @@ def method_paragraph(suites: Mapping[str, Sequence[Scorecard]]) -> str:
     firsts = {title: cards[0] for title, cards in suites.items()}
     scopes = listing([_scope(title, card) for title, card in firsts.items()])
     sentences = [
-        f"Models were scored with toolgauge {__version__} on {scopes}.",
+        f"Models were scored with toolgauge {version('toolgauge')} on {scopes}.",
         *(_PROTOCOLS[protocol] for protocol in dict.fromkeys(card.protocol for card in firsts.values())),
         "Scores are ratios of counts summed over tasks, times 100.",
         f"Beside each is its 95% percentile interval from {RESAMPLES:,} bootstrap resamples of the tasks.",
