@@ -5,6 +5,7 @@ import pytest
 
 from toolgauge.api.catalogue import load_tools
 from toolgauge.api.graph import graph
+from toolgauge.api.suites import open_suite
 from toolgauge.core.errors import InputError
 from toolgauge.core.tool import Parameter, Tool
 
@@ -119,6 +120,10 @@ def test_a_function_of_a_notebook():
 def test_suites_of_both_layouts(shared):
     assert len(load_tools(shared / "data/taskbench/huggingface")) == 23
     assert "OCR" in {tool.name for tool in load_tools(shared / "data/gta")}
+
+
+def test_a_suite_by_name():
+    assert load_tools("starter") == open_suite("starter").tools
 
 
 def test_patterns(caplog):

@@ -122,7 +122,12 @@ def test_a_model_corrects_order_links_and_nothing_else(tools, caplog):
     assert (data.source, data.type) == ("create_note", "data")
     assert (order.source, order.target, order.type) == ("open_vault", "create_note", "precedes")
     assert order.reason.endswith(": it is shut")
-    assert "about open_vault cannot be read" in caplog.text
+    assert "about open_vault cannot be read" in caplog.text and "removed most order links" in caplog.text
+
+
+def test_a_model_that_copies_the_example_changes_nothing(tools):
+    reply = {"remove": ["open_vault"], "add": [{"tool": "share_note", "reason": "the state that B needs"}]}
+    assert graph(tools, model=lambda task: reply) == graph(tools)
 
 
 def test_a_model_that_fails_leaves_no_file(cli, tools):

@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from toolgauge.api.suites import open_suite
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.graph import Link
@@ -124,8 +125,6 @@ def _from_suite(name: str) -> tuple[Tool, ...]:
             )
         if Path(name).suffix:
             raise InputError(f"{name}: no such file.")
-    from toolgauge.api.suites import open_suite
-
     return open_suite(name).tools
 
 

@@ -4,12 +4,12 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from toolgauge.api.catalogue import ToolSource, load_catalogue
-from toolgauge.api.sessions import Session
+from toolgauge.api.sessions import ModelOptions, Session, open_session
 from toolgauge.core.errors import InputError, RunStopped, log, some
-from toolgauge.core.graph import Link, ToolGraph
+from toolgauge.core.graph import PRECEDES, Link, ToolGraph
 from toolgauge.engine.halt import Halted
 from toolgauge.formats.files import write_atomically
 from toolgauge.formats.graph_file import graph_text
@@ -28,23 +28,22 @@ def graph(
     fold_case: bool = False,
     out: str | os.PathLike[str] | None = None,
     model: str | Callable[..., Any] | None = None,
-    base_url: str | None = None,
-    settings: str | Path | None = None,
-    max_cost: float | None = None,
+    **options: Unpack[ModelOptions],
 ) -> ToolGraph:
     """The graph of `tools`. A graph file keeps its own links; for anything else they are inferred.
 
     `model` corrects the "must precede" links, with one request for each tool. `out` gets the graph as
     JSON that can be edited, or as a picture if its name ends in `.svg`.
     """
+    for name in options.keys() - ModelOptions.__optional_keys__:
+        raise TypeError(f"graph() got an unexpected keyword argument {name!r}")
     path = None if out is None else Path(out)
     found, links = load_catalogue(tools, include, exclude)
     if path and isinstance(tools, str | os.PathLike) and _is_same_file(path, tools):
         raise InputError(f"--out would overwrite {path}, which is being read. Choose another name.")
     result = build_graph(found, fold_case) if links is None else ToolGraph(found, links)
     if model is not None:
-        session = Session(settings=settings, overrides={"base_url": base_url}, max_cost=max_cost)
-        result = _refined(result, session, model)
+        result = _refined(result, open_session(options), model)
     if path:
         is_picture = path.suffix.lower() == ".svg"
         write_atomically(path, graph_svg(result, standalone=True) if is_picture else graph_text(result))
@@ -94,4 +93,8 @@ def _refined(draft: ToolGraph, session: Session, model: str | Callable[..., Any]
     links = in_catalogue_order([link for links in into.values() for link in links], draft.tools)
     before, after = set(draft.links), set(links)
     log.info(f"{caller.label} added {len(after - before)} and removed {len(before - after)} links.")
+    if 2 * len(before - after) > sum(link.type == PRECEDES for link in before):
+        log.warning(
+            f"{caller.label} removed most order links, as weak models do. Compare the graph without it."
+        )
     return ToolGraph(draft.tools, tuple(links))

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from toolgauge.cli.catalogue_flags import Exclude, Include, Tools
+from toolgauge.cli.flag_groups import flag_groups
+from toolgauge.cli.model_flags import model_flags
 from toolgauge.cli.output import note, print_json, print_table, say
 from toolgauge.core.errors import some
 
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 MOST_ROWS = 60
 
 
+@flag_groups(calling=model_flags)
 def command(
     tools: Tools,
+    *,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Write the graph as JSON to edit, or as an .svg picture."),
@@ -31,12 +35,10 @@ def command(
         str | None,
         typer.Option("--model", "-m", metavar="MODEL", help='A model to correct the "must precede" links.'),
     ] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
-    settings: Annotated[Path | None, typer.Option(metavar="FILE", help="A file of model settings.")] = None,
-    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="Stop before spending more.")] = None,
     json: Annotated[
         bool, typer.Option("--json", help="Print the graph as TaskBench's graph_desc.json.")
     ] = False,
+    calling: dict[str, Any],
 ) -> None:
     """Show which tool can follow which, and why."""
     from toolgauge.api.graph import graph
@@ -49,9 +51,7 @@ def command(
         fold_case=fold_case,
         out=out,
         model=model,
-        base_url=base_url,
-        settings=settings,
-        max_cost=max_cost,
+        **calling,
     )
     if json:
         print_json(graph_json(result))

@@ -82,6 +82,8 @@ class OrderQuestion:
             for entry in as_list(answer.get("add"))
             if name_in(entry) in self._unlisted
         }
+        if any(reason in _PROMPT for reason in added.values()):
+            return None  # A model that only copies the example has judged nothing.
         return [
             *(link for link in self._links if link.type != PRECEDES or link.source not in removed),
             *(
