@@ -3,7 +3,7 @@
     pip install bert-score
     python benchmarks/bertscore_speed.py $TOOLGAUGE_TEST_DATA/data/taskbench/multimedia
 
-Times include loading the model, and leave out imports.
+Times are CPU seconds. They include loading the model, and leave out imports.
 """
 
 import argparse
@@ -36,8 +36,8 @@ def package_f1(candidates: list[str], references: list[str]) -> list[float]:
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
+    start = time.process_time()
+    return work(*arguments), time.process_time() - start
 
 
 def main() -> None:
@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("--tasks", type=int, default=50)
     options = parser.parse_args()
     candidates, references = steps(options.suite, options.tasks)
+    package_f1(["Pays for the imports"], ["and for reading the weights from disk."])
     theirs, baseline = timed(package_f1, candidates, references)
     ours, first = timed(bertscore_f1, candidates, references)
     _, second = timed(bertscore_f1, candidates, references)

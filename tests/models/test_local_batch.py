@@ -49,11 +49,11 @@ def finish(runner, generations, after_step=lambda: None):
     return generations
 
 
-def assert_plain(network, generations):
+def assert_plain(network, generations, within=2e-3):
     for generation in generations:
         logits = network(torch.tensor([generation.tokens]), use_cache=False).logits[0]
         expected = logits[generation.prompt_length - 1 : -1]
-        torch.testing.assert_close(torch.stack(generation.seen), expected, atol=2e-3, rtol=0)
+        torch.testing.assert_close(torch.stack(generation.seen), expected, atol=within, rtol=0)
 
 
 def counting(network):
@@ -92,6 +92,14 @@ def test_windows_and_recurrent_states_take_the_plain_path(model_type, changes):
     runner = runner_for(network)
     assert isinstance(runner, PlainRunner)
     assert_plain(network, finish(runner, [Watched(words(20, 1)), Watched(words(5, 2))]))
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_half_precision(monkeypatch, on_cpu):
+    monkeypatch.setattr(attention, "_on_cpu", lambda store: on_cpu)
+    network = tiny_network("llama", initializer_range=0.05)
+    runner = BatchedRunner(copy.deepcopy(network).bfloat16())
+    assert_plain(network, finish(runner, [Watched(words(90, 0), shared=70)]), within=0.05)
 
 
 def test_the_attention_that_gpus_use(monkeypatch):

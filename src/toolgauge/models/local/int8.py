@@ -18,13 +18,22 @@ _ONE_THREAD = 32768
 """torch does not split an elementwise operation of this size between threads."""
 
 Product = Callable[[torch.Tensor], torch.Tensor]
+"""The weights' product with rows of bytes, in which 128 stands for zero."""
 
 
 @cache
 def has_dot_products() -> bool:
     """Whether the CPU has VNNI. With it oneDNN has the faster kernels; without it FBGEMM has."""
     able = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(able.get("avx512_vnni"))
+    if not (able.get("avx512_vnni") or able.get("avx_vnni")):
+        return False
+    # oneDNN can be told to leave VNNI unused, and then its largest sums overflow.
+    largest = torch.full((64, 128), 127, dtype=torch.int8)
+    try:
+        sums = _onednn_product(largest, torch.ones(64))(torch.full((32, 128), 255, dtype=torch.uint8))
+    except (RuntimeError, AttributeError):
+        return False
+    return bool((sums == 128 * 127 * 127).all())
 
 
 @cache
@@ -60,13 +69,15 @@ def _levels(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return levels, scales[:, 0] / math.gcd(weight.shape[1], _BLOCK)
 
 
-def _product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
-    """The product with rows of bytes, in which 128 stands for zero."""
+def _onednn_product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
     zeros = torch.zeros(len(levels), dtype=torch.long)
-    if has_dot_products():
-        packed = torch.ops.onednn.qlinear_prepack(levels, [32, levels.shape[1]])
-        rest = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
-        return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, *rest)
+    packed = torch.ops.onednn.qlinear_prepack(levels, [32, levels.shape[1]])
+    rest = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+    return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, *rest)
+
+
+def _fbgemm_product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
+    zeros = torch.zeros(len(levels), dtype=torch.long)
     quantised = torch._make_per_channel_quantized_tensor(levels, scales.double(), zeros, 0)
     packed = torch.ops.quantized.linear_prepack(quantised, None)
     product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
@@ -102,7 +113,8 @@ class Int8Linear(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, linear: torch.nn.Linear, convert: _Inputs | None = None) -> None:
         super().__init__()
         self._convert = convert or _Inputs()
-        self._product = _product(*_levels(linear.weight.detach()))
+        pack = _onednn_product if has_dot_products() else _fbgemm_product
+        self._product = pack(*_levels(linear.weight.detach()))
         self._bias = None if linear.bias is None else linear.bias.detach().float()
         self.weight = torch.empty(0)  # Some models read their layers' type and device from it.
 

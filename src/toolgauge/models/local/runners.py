@@ -125,6 +125,7 @@ class BatchedRunner:
 def _memory_bytes(device: torch.device) -> int:
     """How much may go to keys and values."""
     if device.type == "cuda":
+        torch.cuda.empty_cache()  # An earlier model's memory would count as taken.
         return int(torch.cuda.mem_get_info(device)[0]) // 2
     total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 8 << 30
     return min(total // 4, 4 << 30)
