@@ -23,7 +23,7 @@ def same_arguments(tool: Tool, given: Call, gold: Call, rules: Rules) -> bool:
 
 def _read(tool: Tool, arguments: dict[str, Any], rules: Rules) -> dict[str, Hashable]:
     declared = {parameter.name: parameter for parameter in tool.parameters}
-    values = {name: rules.context.get(name, p.schema.get("default")) for name, p in declared.items()}
+    values = {name: p.schema.get("default") for name, p in declared.items()}
     values |= {name: value for name, value in arguments.items() if value is not None}
     return {
         name: _argument(tool.name, declared.get(name) or Parameter(name), value, rules)

@@ -35,6 +35,9 @@ class _Part(NamedTuple):
 def read_react(text: str) -> Turn:
     """The first action or answer in `text`. What a model invents after it is ignored."""
     parts = list(_parts(text))
+    if any(part.starts_line and part.marker in ("action", "final answer") for part in parts):
+        # A model that gives its moves their own lines only talks about an answer within one.
+        parts = [part for part in parts if part.starts_line or part.marker != "final answer"]
     for index, part in enumerate(parts):
         call = _call(text, part, parts[index + 1 : index + 2]) if part.marker == "action" else None
         answer = _answer(text, part, parts[index + 1 :]) if part.marker == "final answer" else None

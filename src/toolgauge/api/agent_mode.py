@@ -15,7 +15,7 @@ from toolgauge.api.agent_harness import AgentHarness, StepHarness
 from toolgauge.api.agent_tools import SuiteTools
 from toolgauge.api.modes import Asking, Benchmark, Harness, Scoring
 from toolgauge.core.chat import Transcript
-from toolgauge.core.errors import InputError
+from toolgauge.core.errors import InputError, log
 from toolgauge.core.scores import Attempt, Protocol
 from toolgauge.core.suite import Suite, Task
 from toolgauge.formats.opencompass import Predictions, read_agent_predictions, write_opencompass
@@ -51,8 +51,15 @@ class DialogBenchmark(Benchmark):
         write_opencompass(path, suite, attempts, self.mode)
 
     def _scoring(
-        self, suite: Suite, judged: list[scoring.Judged], metrics: tuple[str, ...], primary: str
+        self,
+        suite: Suite,
+        judged: list[scoring.Judged],
+        metrics: tuple[str, ...],
+        primary: str,
+        bertscore: bool,
     ) -> Scoring:
+        if bertscore:
+            log.warning(f"--bertscore compares a plan's steps, so it adds nothing in --mode {self.mode}.")
         groups = {task.id: groups_of(task) for task in suite.tasks}
         return Scoring(scoring.VERSION, metrics, primary, scoring.settle(judged, self._similarity), groups)
 
@@ -84,10 +91,9 @@ class StepBenchmark(DialogBenchmark):
         style: str | None,
         bertscore: bool,
     ) -> Scoring:
-        self._refuse(bertscore=bertscore)
         tasks = {task.id: task for task in suite.tasks}
         judged = [scoring.judge_steps(suite, tasks[attempt.task], attempt, protocol) for attempt in attempts]
-        return self._scoring(suite, judged, scoring.STEP_METRICS, "tool_acc")
+        return self._scoring(suite, judged, scoring.STEP_METRICS, "tool_acc", bertscore)
 
 
 class AgentBenchmark(DialogBenchmark):
@@ -116,10 +122,9 @@ class AgentBenchmark(DialogBenchmark):
         style: str | None,
         bertscore: bool,
     ) -> Scoring:
-        self._refuse(bertscore=bertscore)
         tasks = {task.id: task for task in suite.tasks}
         with_calls = self._predictions is None or self._predictions.with_calls
         judged = [scoring.judge_agent(tasks[a.task], a, protocol, with_calls) for a in attempts]
         measured = {name for each in judged for name in each.credits}
         primary = next((name for name in ("ans_acc", "ans_img_acc") if name in measured), "tool_f1")
-        return self._scoring(suite, judged, scoring.AGENT_METRICS, primary)
+        return self._scoring(suite, judged, scoring.AGENT_METRICS, primary, bertscore)
