@@ -14,15 +14,15 @@ _PURPOSE = "Carry out the user's request with tools, one step at a time. To look
 REACT = f"""{_PURPOSE}
 
 To use a tool, write these three lines and stop:
-Thought: what you need next, in one sentence
-Action: the tool's name
-Action Input: its arguments, as one JSON object
+Thought: <one sentence of reasoning>
+Action: <a tool's name>
+Action Input: <its arguments, as one JSON object>
 
-The result comes back to you after "Response:". Never write a result yourself.
+The result comes back to you after "Response:". Never write a result yourself, and never repeat a call.
 
 When the results give you the answer, or the work that was asked for is done, write:
-Thought: why you are done, in one sentence
-Final Answer: the answer"""
+Thought: <one sentence of reasoning>
+Final Answer: <the answer>"""
 TOOLS = 'The tools, with "?" after each optional argument:'
 NATIVE = f"""{_PURPOSE} When the results give you the answer, or the work that was asked for is done, \
 reply with the answer and call no tool."""
