@@ -35,7 +35,7 @@ class Scorer:
         for candidate, reference in dict.fromkeys(pairs):
             if candidate and reference:
                 rivals[reference].append(candidate)
-        scores = {}
+        scores: dict[tuple[str, str], float] = {}
         ordered = sorted(rivals, key=len)
         with self._lock:
             for start in range(0, len(ordered), _REFERENCES_AT_ONCE):

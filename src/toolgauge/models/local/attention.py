@@ -13,10 +13,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from toolgauge.models.local.memory import PAGE, Piece, Segment
-
-Tensor = torch.Tensor
 
 
 def attend_anywhere(

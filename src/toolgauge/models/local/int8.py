@@ -72,7 +72,7 @@ def _levels(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 def _onednn_product(levels: torch.Tensor, scales: torch.Tensor) -> Product:
     zeros = torch.zeros(len(levels), dtype=torch.long)
     packed = torch.ops.onednn.qlinear_prepack(levels, [32, levels.shape[1]])
-    rest = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+    rest: tuple[Any, ...] = (1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], "")
     return lambda rows: torch.ops.onednn.qlinear_pointwise(rows, *rest)
 
 
