@@ -59,7 +59,8 @@ class Scorer:
         """Other calls' references go first, then the newest: dropping the oldest would miss on every pass."""
         self._kept |= gold
         size = sum(vectors.nbytes for vectors in self._kept.values())
-        for text in sorted(reversed(self._kept), key=lambda text: text in wanted):
+        newest_first = reversed(self._kept)
+        for text in sorted(newest_first, key=lambda text: text in wanted):
             if size <= self._kept_bytes:
                 break
             size -= self._kept.pop(text).nbytes
