@@ -16,11 +16,11 @@ def slipping(name, rate, price=None, suite="starter"):
 
     def planner(task):
         chance, plan = random.Random(f"{name} {task.id} {task.seed}"), copy.deepcopy(gold[task.id])
-        if chance.random() < rate / 8:
-            return "I would rather not write JSON."
+        unreadable = chance.random() < rate / 8
         for node in plan["task_nodes"]:
             if chance.random() < rate:
                 _spoil(plan, node, names, chance)
+        plan = {"note": "I have no plan."} if unreadable else plan
         used = {"input_tokens": len(task.prompt) // 4, "output_tokens": len(json.dumps(plan)) // 4}
         return plan | {"usage": used | ({"cost_usd": price * sum(used.values()) / 1e6} if price else {})}
 

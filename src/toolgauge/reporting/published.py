@@ -24,7 +24,7 @@ _CREDITS = {
     "taskbench": "Shen et al., “TaskBench”, arXiv 2311.18760; microsoft/JARVIS, MIT licence",
     "gta": "Wang et al., “GTA”, arXiv 2407.08713; open-compass/GTA, Apache-2.0 licence",
 }
-_PAPER_DECODING = "temperature 0.2, top-p 0.1, 2000 tokens"
+_PAPER_DECODING = "Temperature 0.2, top-p 0.1, 2000 tokens"
 _UNKNOWN = "Not known: another harness wrote these predictions"
 
 
@@ -114,11 +114,11 @@ def _aspects(known: Known, first: Scorecard) -> Iterator[tuple[str, str, Callabl
     if known.benchmark == "taskbench":
         yield "Prompt", "The authors' wording, asking for one JSON plan", _prompt
         yield "Shots", "Any demonstrations are tasks that are also scored", _shots
-        yield "Decoding", f"{_PAPER_DECODING.capitalize()}, unconstrained", _departing_decoding
+        yield "Decoding", f"{_PAPER_DECODING}, unconstrained", _departing_decoding
         return
     yield "Prompt", "The authors' ReAct prompt and parser; the model sees text only", _prompt
-    yield "Shots", "Not stated with the figures", _shots
-    yield "Decoding", "Not stated with the figures", _decoding
+    yield "Shots", "See the paper", _shots
+    yield "Decoding", "See the paper", _decoding
     if first.mode == "agent":
         theirs = "EasyOCR, LLaVA 7B, GLIP, Serper, Mathpix, SDXL and InstructPix2Pix"
         yield "Tool back ends", f"{theirs}. Scores with other back ends are not comparable", _backends
@@ -142,7 +142,7 @@ def _subset(known: Known, card: Scorecard) -> str | None:
     if chosen == "all" and len(tasks) >= known.tasks - 3:  # A release repeats up to three ids.
         return None
     shapes = {task.shape for task in tasks}
-    alike = f", all of shape {min(shapes)}" if len(shapes) == 1 < len(tasks) else ""
+    alike = f", all of shape {min(shapes)}" if card.mode == "plan" and len(shapes) == 1 < len(tasks) else ""
     return count(len(tasks)) + alike + ("" if chosen == "all" else f" ({chosen})")
 
 
@@ -186,19 +186,20 @@ def _decoding(card: Scorecard) -> str:
     patterns = {"temperature": "temperature {}", "top_p": "top-p {}", "max_tokens": "{} tokens"}
     parts = [pattern.format(signature[key]) for key, pattern in patterns.items() if key in signature]
     if len(parts) < len(patterns):
-        parts.append("otherwise toolgauge's defaults" if parts else "toolgauge's defaults (temperature 0)")
+        parts.append("otherwise toolgauge's defaults" if parts else "the defaults, with temperature 0")
     if signature["decoding"] == "constrained":
         parts.append("constrained to the reply's format")
     if "adjusted" in signature:
         parts.append(f"changed by the server ({signature['adjusted']})")
     if "extra_body" in signature:
         parts.append("further fields in the request")
-    return ", ".join(parts).capitalize()
+    text = ", ".join(parts)
+    return text[0].upper() + text[1:]
 
 
 def _departing_decoding(card: Scorecard) -> str | None:
     ours = _decoding(card)
-    return None if ours == _PAPER_DECODING.capitalize() else ours
+    return None if ours == _PAPER_DECODING else ours
 
 
 def _backends(card: Scorecard) -> str:

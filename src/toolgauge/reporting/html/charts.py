@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from toolgauge.analysis.summary import Result, Score
 
+FEW_TASKS = 5
+
 _MOST_TICKS = 6
-_GROUP_TITLES = {"tools": "By number of tools", "type": "By shape"}
+_GROUP_TITLES = {"tools": "By number of tools", "type": "By shape", "uses": "By kind of tool"}
 _SHAPES = ("single", "chain", "dag")
 
 
@@ -28,6 +30,9 @@ class GroupChart(NamedTuple):
     title: str
     groups: dict[str, int]
     ordered: bool
+
+    def firm(self) -> list[bool]:
+        return [tasks >= FEW_TASKS for tasks in self.groups.values()]
 
     def series(self, results: Sequence[Result], metric: str) -> list[list[Score | None]]:
         """For each model, its score in each group."""
@@ -59,21 +64,28 @@ def linear_scale(low: float, high: float) -> Scale:
     return Scale(tuple(round(number * step, 12) for number in range(first, last + 1)))
 
 
-def score_scale(scores: Sequence[Score | None], from_zero: bool = False) -> Scale:
+def score_scale(scores: Sequence[Score | None]) -> Scale:
     measured = [score for score in scores if score]
     low, high = min((s.low for s in measured), default=0), max((s.high for s in measured), default=1)
     # A narrow scale would make a gap of one point look like a gulf.
-    low = 0.0 if from_zero else max(0.0, min(low, high - 0.1))
+    low = max(0.0, min(low, high - 0.1))
     return linear_scale(low, max(high, low + 0.1))
 
 
+def group_scale(results: Sequence[Result], metric: str) -> Scale:
+    """One scale for all the charts of a metric."""
+    scores = (group.metrics.get(metric) for result in results for group in result.groups.values())
+    return linear_scale(0, max([0.1, *(score.high for score in scores if score)]))
+
+
 def group_charts(results: Sequence[Result]) -> list[GroupChart]:
+    titles = _GROUP_TITLES | ({} if results[0].mode == "plan" else {"type": "By kind of task"})
     families = defaultdict(list)
     for group in dict.fromkeys(group for result in results for group in result.groups):
         families[group.partition("=")[0]].append(group)
     charts = [
         GroupChart(
-            _GROUP_TITLES.get(family, f"By {family.replace('_', ' ')}"),
+            titles.get(family, f"By {family.replace('_', ' ')}"),
             {
                 name: max(r.groups[name].tasks for r in results if name in r.groups)
                 for name in sorted(groups, key=_place)

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,7 +15,6 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from toolgauge import __version__
 from toolgauge.analysis import wording
 from toolgauge.analysis.comparison import Comparison, compare_cards
 from toolgauge.analysis.confusion import Confusions, find_confusions
@@ -153,9 +153,11 @@ def _templates() -> Environment:
         "breakable": _breakable,
     }
     environment.globals |= {
-        "version": __version__,
+        "version": version("toolgauge"),
         "lower_is_better": LOWER_IS_BETTER,
         "score_scale": charts.score_scale,
+        "group_scale": charts.group_scale,
+        "few_tasks": charts.FEW_TASKS,
         "flip_name": _flip_name,
         "swap_name": _swap_name,
     }

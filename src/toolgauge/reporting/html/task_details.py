@@ -82,8 +82,8 @@ class TaskDetails:
             }
             if attempt.detail:
                 trial["detail"] = clipped(attempt.detail)
-            if scored.left_out:
-                trial["leftOut"] = scored.left_out
+            if scored.left_out or diagnosed.left_out:
+                trial["leftOut"] = list(dict.fromkeys(scored.left_out + diagnosed.left_out))
             if attempt.exchanges:
                 trial["exchanges"] = list(self._exchanges(attempt.exchanges))
             if not self._markers:

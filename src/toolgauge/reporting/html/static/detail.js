@@ -3,10 +3,21 @@
 const chosen = { task: null, model: INDEX.leader, trial: 0 };
 
 function exchangeView(exchange, number, all, prefixes) {
-  const { repeated, messages, reply, reasoning, finish, usage: [tokensIn, tokensOut, seconds] } = exchange;
+  const {
+    repeated,
+    messages,
+    reply,
+    reasoning,
+    finish,
+    usage: [tokensIn, tokensOut, seconds],
+  } = exchange;
   const prompt = [
-    repeated > 0 && html("p", { class: "hint" }, `The first ${counted(repeated, "message")} of the request before, then:`),
-    messages.map(([role, prefix, text]) => [html("p", { class: "hint" }, role), textBlock((prefixes[prefix] ?? "") + text)]),
+    repeated > 0 &&
+      html("p", { class: "hint" }, `The first ${counted(repeated, "message")} of the request before, then:`),
+    messages.map(([role, prefix, text]) => [
+      html("p", { class: "hint" }, role),
+      textBlock((prefixes[prefix] ?? "") + text),
+    ]),
   ];
   const facts = [
     all.length > 1 ? `Request ${number + 1}` : "Request",
@@ -15,42 +26,62 @@ function exchangeView(exchange, number, all, prefixes) {
     seconds > 0 && `${seconds} s`,
     finish !== "stop" && `ended by: ${finish}`,
   ];
-  return html(
-    "div",
-    { class: "exchange" },
-    html("h4", {}, facts.filter(Boolean).join(" · ")),
+  const parts = [
     folded("Prompt", prompt),
     reasoning && folded("Reasoning", textBlock(reasoning)),
-    folded("Raw reply", textBlock(reply || "(empty)"), all.length === 1),
-  );
+    folded("Raw reply", textBlock(reply || "(empty)"), true),
+  ];
+  return folded(facts.filter(Boolean).join(" · "), parts, all.length === 1);
 }
 
 function attemptView(detail, trial, model) {
-  const solved = INDEX.mode === "plan" ? ["✓ The gold's graph", "✗ Not the gold's graph"] : ["✓ Solved", "✗ Not solved"];
+  const solved =
+    INDEX.mode === "plan" ? ["✓ The gold's graph", "✗ Not the gold's graph"] : ["✓ Solved", "✗ Not solved"];
   const score = (value, place) =>
-    value !== null && html("span", {}, `${INDEX.metrics[model][place]} `, html("b", {}, (value / 10).toFixed(1)));
+    value !== null &&
+    html("span", {}, `${INDEX.metrics[model][place]} `, html("b", {}, (value / 10).toFixed(1)));
   return html(
     "div",
     { class: "attempt" },
     html(
       "p",
       { class: "line" },
-      trial.passed !== null && html("b", { class: trial.passed ? "good" : "bad" }, solved[trial.passed ? 0 : 1]),
+      trial.passed !== null &&
+        html("b", { class: trial.passed ? "good" : "bad" }, solved[trial.passed ? 0 : 1]),
       trial.outcome !== "ok" && chip(trial.outcome, "warn"),
-      Object.entries(trial.errors).map(([kind, times]) => times > 0 && chip(times > 1 ? `${kind} × ${times}` : kind)),
+      Object.entries(trial.errors).map(
+        ([kind, times]) => times > 0 && chip(times > 1 ? `${kind} × ${times}` : kind),
+      ),
       trial.leftOut?.map((reason) => chip(`left out: ${reason}`, "warn")),
     ),
     trial.detail && html("p", { class: "caveat" }, trial.detail),
     html("p", { class: "line scores" }, trial.scores.map(score)),
     (INDEX.mode === "plan" ? planSides : turnSides)(detail, trial, INDEX.models[model]),
-    trial.exchanges?.map((exchange, number, all) => exchangeView(exchange, number, all, detail.prefixes)),
+    trial.exchanges &&
+      html(
+        "div",
+        { class: "exchange" },
+        trial.exchanges.map((each, number, all) => exchangeView(each, number, all, detail.prefixes)),
+      ),
   );
 }
 
 function choices(key, contents) {
   const button = (content, number) =>
-    html("button", { type: "button", id: `${key}-${number}`, "aria-pressed": String(number === chosen[key]), click: () => choose(key, number) }, content);
-  return contents.length > 1 && html("div", { class: "line choices", role: "group", "aria-label": key }, contents.map(button));
+    html(
+      "button",
+      {
+        type: "button",
+        id: `${key}-${number}`,
+        "aria-pressed": String(number === chosen[key]),
+        click: () => choose(key, number),
+      },
+      content,
+    );
+  return (
+    contents.length > 1 &&
+    html("div", { class: "line choices", role: "group", "aria-label": key }, contents.map(button))
+  );
 }
 
 async function choose(key, number) {
@@ -67,15 +98,35 @@ async function showTask(task) {
   if (chosen.task !== task) return;
   const trials = detail.models[chosen.model];
   chosen.trial = Math.min(chosen.trial, trials.length - 1);
-  const modelName = (name, model) => [html("span", { class: "model" }, marker(model), html("bdi", {}, name)), standingSign(task.standings[model])];
+  const modelName = (name, model) => [
+    html("span", { class: "model" }, marker(model), html("bdi", {}, name)),
+    standingSign(task.standings[model]),
+  ];
   pane.replaceChildren();
   filled(pane, {}, [
-    html("div", { class: "line" }, html("h3", {}, html("a", { class: "plain", href: `#task=${encodeURIComponent(task.id.toWellFormed())}` }, `Task ${task.id}`)), task.groups.map((group) => chip(group))),
-    html("p", { class: "request", dir: "auto" }, task.request),
+    html(
+      "div",
+      { class: "line" },
+      html(
+        "h3",
+        {},
+        html(
+          "a",
+          { class: "plain", href: `#task=${encodeURIComponent(task.id.toWellFormed())}` },
+          `Task ${task.id}`,
+        ),
+      ),
+      task.groups.map((group) => chip(group)),
+    ),
+    html("p", { class: "request", dir: "auto" }, task.request.trim()),
     pictureRow(detail.files, detail.pictures),
-    detail.offered?.length > 0 && html("p", { class: "hint" }, `Tools on offer: ${detail.offered.join(", ")}`),
+    detail.offered?.length > 0 &&
+      html("p", { class: "hint" }, `Tools on offer: ${detail.offered.join(", ")}`),
     choices("model", INDEX.models.map(modelName)),
-    choices("trial", trials.map((trial, number) => `Trial ${number + 1}${{ true: " ✓", false: " ✗" }[trial.passed] ?? ""}`)),
+    choices(
+      "trial",
+      trials.map((trial, number) => `Trial ${number + 1}${{ true: " ✓", false: " ✗" }[trial.passed] ?? ""}`),
+    ),
     attemptView(detail, trials[chosen.trial], chosen.model),
   ]);
 }

@@ -29,8 +29,16 @@ const folded = (title, content, open = false) =>
 
 function argumentList(pairs, differs = () => false, gloss = () => null) {
   const line = ([name, value], place) => {
-    const text = [name !== null && html("span", { class: "none" }, `${name}: `), html("bdi", {}, value || '""')];
-    return html("li", {}, differs(place) ? html("mark", { title: "Not on the other side" }, "≠ ", text) : text, gloss(value));
+    const text = [
+      name !== null && html("span", { class: "none" }, `${name}: `),
+      html("bdi", {}, value || '""'),
+    ];
+    return html(
+      "li",
+      {},
+      differs(place) ? html("mark", { title: "Not on the other side" }, "≠ ", text) : text,
+      gloss(value),
+    );
   };
   return html("ul", { class: "arguments" }, pairs.map(line));
 }

@@ -13,7 +13,8 @@ function levelsOf(count, edges) {
   const targets = (node) => edges.filter((edge) => edge.from === node).map((edge) => edge.to);
   const waiting = new Set(Array(count).keys());
   while (waiting.size) {
-    const node = [...waiting].find((each) => sources(each).every((source) => levels.has(source))) ?? [...waiting][0];
+    const node =
+      [...waiting].find((each) => sources(each).every((source) => levels.has(source))) ?? [...waiting][0];
     const placed = [...sources(node), ...targets(node)].filter((other) => levels.has(other));
     levels.set(node, 1 + Math.max(-1, ...placed.map((other) => levels.get(other))));
     waiting.delete(node);
@@ -33,11 +34,14 @@ function arrange(boxes, edges) {
   // In the order of the names, so that two equal graphs look alike however their nodes are listed.
   const byName = [...boxes.keys()].sort((a, b) => boxes[a].tool.localeCompare(boxes[b].tool));
   for (const node of byName) place(boxes[node], levels.get(node));
-  edges.sort((a, b) => byName.indexOf(a.from) - byName.indexOf(b.from) || byName.indexOf(a.to) - byName.indexOf(b.to));
+  edges.sort(
+    (a, b) => byName.indexOf(a.from) - byName.indexOf(b.from) || byName.indexOf(a.to) - byName.indexOf(b.to),
+  );
   for (const edge of edges) {
     const [top, bottom] = [boxes[edge.from], boxes[edge.to]].sort((a, b) => a.level - b.level);
     edge.path = [top];
-    for (let level = top.level + 1; level < bottom.level; level++) edge.path.push(place({ width: BOX.lane }, level));
+    for (let level = top.level + 1; level < bottom.level; level++)
+      edge.path.push(place({ width: BOX.lane }, level));
     edge.path.push(bottom);
     edge.path.slice(1).forEach((box, step) => {
       box.above.push(edge.path[step]);
@@ -47,7 +51,8 @@ function arrange(boxes, edges) {
   const span = (row) => row.reduce((sum, box) => sum + box.width + BOX.gap, -BOX.gap);
   const width = Math.max(...rows.map(span));
   for (const side of ["above", "below", "above"]) {
-    const pull = (box) => (box[side].length ? box[side].reduce((sum, b) => sum + b.x, 0) / box[side].length : box.x);
+    const pull = (box) =>
+      box[side].length ? box[side].reduce((sum, b) => sum + b.x, 0) / box[side].length : box.x;
     for (const row of side === "above" ? rows : [...rows].reverse()) {
       let left = (width - span(row)) / 2;
       for (const box of row.sort((a, b) => pull(a) - pull(b))) {
@@ -71,7 +76,10 @@ function edgeShape(edge, edges, boxes) {
   const [top, bottom] = [edge.path[0], edge.path.at(-1)];
   const points = [
     [port(top, "below", edge, edges), top.y + BOX.height],
-    ...edge.path.slice(1, -1).flatMap((lane) => [[lane.x, lane.y], [lane.x, lane.y + BOX.height]]),
+    ...edge.path.slice(1, -1).flatMap((lane) => [
+      [lane.x, lane.y],
+      [lane.x, lane.y + BOX.height],
+    ]),
     [port(bottom, "above", edge, edges), bottom.y],
   ];
   const downwards = boxes[edge.from] === top;
@@ -107,7 +115,10 @@ function boxShape({ x, y, width, label, tool, mark }) {
 function drawGraph(nodes, allEdges, title) {
   const boxes = nodes.slice(0, MOST_NODES).map((node) => {
     const letters = [...node.tool];
-    const label = letters.length > BOX.letters ? `${letters.slice(0, 17).join("")}…${letters.slice(-18).join("")}` : node.tool;
+    const label =
+      letters.length > BOX.letters
+        ? `${letters.slice(0, 17).join("")}…${letters.slice(-18).join("")}`
+        : node.tool;
     return { ...node, label, width: Math.max(64, ruler.measureText(label).width + 20) };
   });
   const edges = allEdges
@@ -118,7 +129,14 @@ function drawGraph(nodes, allEdges, title) {
   const [width, height] = [size.width, size.height].map((side) => Math.ceil(side + 2 * BOX.margin));
   const picture = svg(
     "svg",
-    { class: "diagram", role: "img", "aria-label": title, width, height, viewBox: `${-BOX.margin} ${-BOX.margin} ${width} ${height}` },
+    {
+      class: "diagram",
+      role: "img",
+      "aria-label": title,
+      width,
+      height,
+      viewBox: `${-BOX.margin} ${-BOX.margin} ${width} ${height}`,
+    },
     edges.map((edge) => edgeShape(edge, edges, boxes)),
     boxes.map(boxShape),
   );

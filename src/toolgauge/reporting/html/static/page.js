@@ -16,7 +16,8 @@ function startTheme() {
 }
 
 function showBreakdown({ target }) {
-  for (const charts of document.querySelectorAll("[data-metric]")) charts.hidden = charts.dataset.metric !== target.value;
+  for (const charts of document.querySelectorAll("[data-metric]"))
+    charts.hidden = charts.dataset.metric !== target.value;
 }
 
 function goToTasks() {

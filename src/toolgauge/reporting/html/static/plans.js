@@ -13,7 +13,10 @@ function markedGraph([, calls, links], [nodeMarks, edgeMarks]) {
     return uncalled.get(end);
   };
   const markOf = (from, to) => edgeMarks.find(([a, b]) => a === from && b === to)?.[2];
-  return { nodes, edges: links.map(([from, to]) => ({ from: nodeAt(from), to: nodeAt(to), mark: markOf(from, to) })) };
+  return {
+    nodes,
+    edges: links.map(([from, to]) => ({ from: nodeAt(from), to: nodeAt(to), mark: markOf(from, to) })),
+  };
 }
 
 function graphInWords(title, { nodes, edges }) {
@@ -44,13 +47,32 @@ function planSide(title, plan, marks = NO_MARKS) {
       argumentList(pairs, differs(node), producer),
     );
   return side(
-    html("div", { class: "canvas" }, graph.nodes.length ? drawGraph(graph.nodes, graph.edges, graphInWords(title, graph)) : blank("No tools.")),
+    html(
+      "div",
+      { class: "canvas" },
+      graph.nodes.length
+        ? drawGraph(graph.nodes, graph.edges, graphInWords(title, graph))
+        : blank("No tools."),
+    ),
     html("ol", { class: "calls" }, calls.map(call)),
-    steps.length > 0 && folded("Steps in prose", html("ul", { class: "steps" }, steps.map((step) => html("li", {}, step)))),
+    steps.length > 0 &&
+      folded(
+        "Steps in prose",
+        html(
+          "ul",
+          { class: "steps" },
+          steps.map((step) => html("li", {}, step)),
+        ),
+      ),
   );
 }
 
 function planSides(detail, trial, model) {
   const [onGold, onPlan] = trial.marks ?? [];
-  return html("div", { class: "sides" }, planSide("Gold", detail.plan, onGold), planSide(model, trial.plan, onPlan));
+  return html(
+    "div",
+    { class: "sides" },
+    planSide("Gold", detail.plan, onGold),
+    planSide(model, trial.plan, onPlan),
+  );
 }

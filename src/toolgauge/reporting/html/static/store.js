@@ -37,7 +37,8 @@ function standingSign({ solved, judged, tags }) {
   const failure = tags.find((tag) => tag.startsWith("outcome=") && tag !== "outcome=ok");
   let [sign, tone, words] = ["✗", "bad", "not solved"];
   if (solved && solved === judged) [sign, tone, words] = ["✓", "good", "solved"];
-  else if (solved) [sign, tone, words] = [`${solved}/${judged}`, "warn", `solved in ${solved} of ${judged} trials`];
+  else if (solved)
+    [sign, tone, words] = [`${solved}/${judged}`, "warn", `solved in ${solved} of ${judged} trials`];
   else if (failure) [sign, tone, words] = ["!", "warn", failure.replace("outcome=", "")];
   else if (!judged) [sign, tone, words] = ["–", "none", "not judged"];
   return html("span", { class: tone, role: "img", "aria-label": words, title: words }, sign);

@@ -32,7 +32,8 @@ function turnCard(turn, number, pictures, side) {
 }
 
 function answerKey(key) {
-  const groups = (aliases) => aliases.map((group) => group.map((alias) => `“${alias}”`).join(" or ")).join("; ");
+  const groups = (aliases) =>
+    aliases.map((group) => group.map((alias) => `“${alias}”`).join(" or ")).join("; ");
   const lines = [
     key?.whitelist && `A right answer has ${groups(key.whitelist)}.`,
     key?.blacklist && `It has none of ${groups(key.blacklist)}.`,
@@ -46,5 +47,8 @@ function turnSides(detail, trial, model) {
     turnCard(detail.turns[number], number, detail.pictures, "Gold"),
     turnCard(trial.turns[number], number, detail.pictures, "Turn"),
   ]);
-  return [html("div", { class: "sides" }, html("h4", {}, "Gold"), html("h4", {}, model), rows), answerKey(detail.key)];
+  return [
+    html("div", { class: "sides" }, html("h4", {}, "Gold"), html("h4", {}, model), rows),
+    answerKey(detail.key),
+  ];
 }
