@@ -53,7 +53,8 @@ class ServiceError(Exception):
 
     `retry` asks for another try, after `wait` seconds if the server named a time. `busy` marks a rate
     limit. `fatal` means that every other request would fail too, and stops the run; `resumable` says that
-    the cause is not in the user's input, as with a spent quota.
+    the cause is not in the user's input, as with a spent quota. `too_long` marks a request that
+    does not fit in the model's context.
     """
 
     def __init__(
@@ -66,10 +67,11 @@ class ServiceError(Exception):
         fatal: bool = False,
         resumable: bool = False,
         timed_out: bool = False,
+        too_long: bool = False,
     ) -> None:
         super().__init__(message)
         self.retry, self.wait, self.busy, self.fatal, self.resumable = retry, wait, busy, fatal, resumable
-        self.timed_out = timed_out
+        self.timed_out, self.too_long = timed_out, too_long
 
 
 class Model:

@@ -36,7 +36,7 @@ def fault_of(status: int, headers: Mapping[str, str], body: str, model: str, key
     if status == 402 or _QUOTA.search(body):
         return ServiceError(f"the account's quota is exhausted ({said})", fatal=True, resumable=True)
     if status == 413 or is_too_long(body):
-        return ServiceError(f"the request is too long for the model ({said})")
+        return ServiceError(f"the request is too long for the model ({said})", too_long=True)
     if status == 403 and re.search("moderation|flagged", body):
         return ServiceError(said)
     if status in (401, 403) or _BAD_KEY.search(body):

@@ -49,7 +49,8 @@ class Engine:
         if len(prompt) >= self._context:
             raise ServiceError(
                 f"The prompt has {len(prompt)} tokens, and the model's context holds {self._context} with "
-                "the reply. Use fewer tools or demonstrations, or a model with a longer context."
+                "the reply. Use fewer tools or demonstrations, or a model with a longer context.",
+                too_long=True,
             )
         sampling = Sampling(
             min(settings.max_tokens_for(request), self._context - len(prompt)),
