@@ -2,6 +2,8 @@ import json
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from toolgauge.agents.patterns import react_pattern
 from toolgauge.agents.react import read_react, write_react
@@ -119,6 +121,27 @@ def test_every_gold_turn_survives_writing_and_reading(shared):
         for turn in task.turns:
             read = read_react(write_react(turn))
             assert (read.call, read.answer is None) == (turn.call, turn.answer is None), task.id
+
+
+PIECES = [
+    "Thought:",
+    "Action:",
+    " OCR",
+    "Action Input:",
+    "Final Answer:",
+    "\n",
+    "{",
+    "}",
+    '"image":',
+    "NaN",
+    "**",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=20))
+def test_any_reply_gives_one_call_or_one_answer_or_an_error(pieces):
+    (turn,) = React().read(Reply("".join(pieces)), OFFERED).turns
+    assert bool(turn.call) + bool(turn.answer) + (turn.error in ("format", "no_answer")) == 1
 
 
 def test_the_pattern_admits_well_formed_replies_only():

@@ -97,6 +97,18 @@ def test_a_resumed_agent_repeats_no_request_and_no_call(run, service, boxes, tmp
     assert sorted(path.name for path in tmp_path.glob("o/*/images/*/*/*")) == ["1.png", "2.png"]
 
 
+def test_an_agent_that_fills_its_context_is_finished_but_a_first_request_too_long_is_an_error(run, sums):
+    full = Fail(400, "too many tokens", "context_length_exceeded")
+    assert run(sums, [full]).json["outcomes"] == {"error": 1}
+    done = run(sums, [TIMES, full])
+    assert (done.status, done.json["outcomes"], done.json["errors"]) == (
+        0,
+        {"truncated": 1},
+        {"out_of_turns": 1},
+    )
+    assert (values(done.json)["ans_acc"], values(done.json)["logic_f1"]) == (0, 1)
+
+
 def test_the_cache_holds_across_folders_with_pictures_shown(run, service, boxes, tmp_path):
     script = [DRAW, LABEL, "Final Answer: done"]
     done = run(boxes, script, "--see-images")

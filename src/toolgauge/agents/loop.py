@@ -1,5 +1,6 @@
 """Agent mode: the model calls tools until it answers. What runs the tools is the caller's choice."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -17,11 +18,13 @@ from toolgauge.core.suite import Task
 from toolgauge.core.tool import Tool
 from toolgauge.core.trajectory import Call, ToolResult, Turn
 from toolgauge.engine.jobs import Conversation
+from toolgauge.models.base import ServiceError
 from toolgauge.toolbox.base import CallResult
 
 MAX_TURNS = 10
 MAX_CALLS_A_TURN = 16
 
+_CONTEXT_FULL = "context full"
 _TOO_MANY = CallResult(
     f"At most {MAX_CALLS_A_TURN} calls run in one turn.", failed=True, error="bad_arguments"
 )
@@ -78,7 +81,14 @@ async def run_agent(
         if not left:
             _tell(messages, prompts.LAST_TURN)
         now = replace(brief, files=(*brief.files, *images_made(turns)))
-        reply = await conversation.ask(dialect.request(messages, now, must_answer=not left))
+        try:
+            reply = await conversation.ask(dialect.request(messages, now, must_answer=not left))
+        except ServiceError as error:
+            if not (error.too_long and turns):
+                raise
+            # The agent has filled its own context. No resume would get further, so this is its result.
+            await conversation.remember(_CONTEXT_FULL, partial(asyncio.sleep, 0, str(error)))
+            return [*turns, Turn(error="out_of_turns")]
         move = dialect.read(reply, brief.tools)
         if _ends(move) or not left:
             return turns + _last_turns(move)
@@ -101,7 +111,10 @@ def read_agent(
     dialect: Dialect, task: str, tools: Sequence[Tool], trial: int, transcript: Transcript
 ) -> Attempt:
     """A finished trial, from its replies and the tool results that it remembered."""
-    *earlier, last = (dialect.read(exchange.reply, tools) for exchange in transcript.exchanges)
+    moves = [dialect.read(exchange.reply, tools) for exchange in transcript.exchanges]
+    if cause := transcript.notes.get(_CONTEXT_FULL):
+        moves.append(Move("truncated", (Turn(),), cause))
+    *earlier, last = moves
     turns: list[Turn] = []
     for turn in (turn for move in earlier for turn in move.turns):
         stored = transcript.notes.get(_label(len(turns), turn))

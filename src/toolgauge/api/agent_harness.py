@@ -93,6 +93,10 @@ class AgentHarness(_DialogHarness):
         self._tools, self._folder = tools, folder
         self._own: tuple[OwnAgent, Caller] | None = None
         if isinstance(caller.model, PythonModel):
+            if asking.see_images or asking.demonstrations:
+                raise InputError(
+                    "A python: agent writes its own prompts, so --see-images and --shots have no use."
+                )
             agent = OwnAgent(caller.model)
             self._own = agent, session.adopt(caller.name, agent, caller.label)
             self.signature = {"prompt": "own"}
