@@ -2,7 +2,7 @@ import json
 from collections import Counter
 
 import pytest
-from support.dialogs import SUM, write_suite
+from support.dialogs import SUM, call, write_suite
 
 from toolgauge.agents.kinds import task_kind
 from toolgauge.core.errors import InputError
@@ -24,6 +24,7 @@ def test_short_spellings_mean_the_same(tmp_path):
     short = json.loads(json.dumps(SUM)) | {"id": "sum", "files": None, "gt_answer": {"whitelist": [42]}}
     short["dialogs"][1]["tool_calls"][0]["function"]["arguments"] = '{"expression": "6*7"}'
     short["dialogs"][2]["content"] = "42"
+    short["dialogs"][0]["role"] = "User "
     (tmp_path / "dataset.json").write_text(json.dumps([short]), encoding="utf-16")
     assert read_gta(tmp_path, "s").tasks == long
 
@@ -36,6 +37,7 @@ def test_short_spellings_mean_the_same(tmp_path):
         ({"tools": [{"name": "a", "inputs": [{"type": "text"}]}]}, 'an input of a has no "name"'),
         ({"dialogs": SUM["dialogs"][1:]}, "exactly one message from the user"),
         ({"dialogs": [SUM["dialogs"][0], {"role": "assistant", "tool_calls": [{}]}]}, "message 2"),
+        ({"dialogs": [SUM["dialogs"][0], call("")]}, "names no tool"),
         ({"dialogs": "none"}, "dialogs"),
         ({"gt_answer": "42"}, '"gt_answer" must be'),
         ({"gt_answer": {"whitelist": []}}, '"gt_answer" must be'),

@@ -20,6 +20,10 @@ class DialogError(ValueError):
     """Messages that do not have the layout."""
 
 
+def role_of(message: Any) -> str:
+    return str(message.get("role")).strip().lower() if isinstance(message, dict) else ""
+
+
 def read_turns(messages: Any) -> list[Turn]:
     """A turn for each call or answer of the assistant. Messages of the user and the system are skipped."""
     if not isinstance(messages, list):
@@ -27,7 +31,7 @@ def read_turns(messages: Any) -> list[Turn]:
     turns: list[Turn] = []
     waiting: list[int] = []
     for number, message in enumerate(messages, 1):
-        role = message.get("role") if isinstance(message, dict) else None
+        role = role_of(message)
         if role == "assistant":
             spoken = _assistant_turns(message, number)
             waiting = [len(turns) + n for n, turn in enumerate(spoken) if turn.call]

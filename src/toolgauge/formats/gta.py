@@ -10,7 +10,7 @@ from toolgauge.core.errors import InputError, unknown_name
 from toolgauge.core.suite import Suite, Task
 from toolgauge.core.tool import Parameter, Tool
 from toolgauge.core.trajectory import AnswerKey
-from toolgauge.formats.dialogs import DialogError, read_turns
+from toolgauge.formats.dialogs import DialogError, read_turns, role_of
 from toolgauge.formats.records import fold_keys, read_json, read_versioned, row_id
 from toolgauge.toolbox.definitions import JSON_TYPES, TOOLS
 
@@ -97,7 +97,7 @@ def _entries(document: Any, file: Path) -> list[tuple[str, Any]]:
 def _task(identifier: str, fields: Any) -> Task:
     fields = fold_keys(fields) if isinstance(fields, dict) else fields
     entry = msgspec.convert(fields, _TaskEntry)
-    requests = [message.get("content") for message in entry.dialogs if message.get("role") == "user"]
+    requests = [message.get("content") for message in entry.dialogs if role_of(message) == "user"]
     if len(requests) != 1 or not isinstance(requests[0], str):
         raise DialogError('"dialogs" must hold exactly one message from the user, with text as its "content"')
     listed = [_tool(tool) for tool in entry.tools]
@@ -106,6 +106,8 @@ def _task(identifier: str, fields: Any) -> Task:
     repeated = [name for name, count in Counter(tool.name for tool in listed).items() if count > 1]
     extra = {key: value for key, value in fields.items() if key not in _READ_FIELDS}
     turns = tuple(read_turns(entry.dialogs))
+    if not all(turn.call.name if turn.call else turn.answer is not None for turn in turns):
+        raise DialogError('a call in "dialogs" names no tool')
     return Task(
         id=identifier,
         request=requests[0],
