@@ -9,6 +9,9 @@ from support.service import backend, service  # noqa: F401
 
 from toolgauge.cli.app import main
 
+# Tests import torch before the local back end can set this, and busy-waiting threads crawl on a loaded machine.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

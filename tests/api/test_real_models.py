@@ -1,6 +1,10 @@
 """The main job with a real model: in process, and behind a server that is not ours."""
 
+import shutil
+
 import pytest
+from support.llama_server import serving, write_gguf
+from support.plans import SEARCH, plan, search_suite, write_suite
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -13,3 +17,40 @@ def test_a_small_local_model_plans_within_the_catalogue(cli):
     assert "invented_tool" not in result["errors"]
     assert "decoding:constrained" in result["signature"]
     assert result["usage"]["output_tokens"] > 30
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    if not (program := shutil.which("llama-server")):
+        pytest.skip("llama.cpp's llama-server is not on PATH")
+    folder = tmp_path_factory.mktemp("llama")
+    write_gguf(SMALL, folder / "model.gguf")
+    with serving(program, folder / "model.gguf", folder / "server.log") as url:
+        yield "-m", "openai:smol", "--base-url", url, "--json"
+
+
+@pytest.mark.slow
+def test_llama_cpp_in_json_style(cli, llama):
+    free, held = (
+        cli("run", "starter", *llama, "--limit", 2, "--shots", 2, "--max-tokens", 300, flag)
+        for flag in ("--unconstrained", "--constrained")
+    )
+    assert (free.status, held.status) == (0, 0)
+    assert held.json["outcomes"]["ok"] >= 1
+    assert "invented_tool" not in held.json["errors"]
+    assert "adjusted" not in held.json["signature"]
+    assert free.json["usage"]["input_tokens"] > 2 * 500
+
+
+@pytest.mark.slow
+def test_llama_cpp_in_native_style(cli, llama):
+    finished = cli("run", search_suite(2), *llama, "--style", "native", "--max-tokens", 100)
+    assert (finished.status, finished.json["outcomes"]) == (0, {"ok": 2})
+    assert finished.json["requests"]["count"] == 4
+    assert finished.json["metrics"]["node_f1"]["value"] == 1
+
+
+@pytest.mark.slow
+def test_llama_cpps_overflow_is_an_error_that_names_its_cause(cli, llama):
+    finished = cli("run", write_suite("suite", [plan()], [SEARCH | {"desc": "word " * 9000}]), *llama)
+    assert (finished.status, finished.json["outcomes"], "too long" in finished.err) == (3, {"error": 1}, True)

@@ -17,28 +17,34 @@ from toolgauge.planning.schema import plan_schema
 
 _ROLE = "You plan how to carry out a user's request with tools. These are all the tools that there are:"
 _GOAL = (
-    "Work out which of these tools the request needs. Use one tool call for each thing that it asks for, and "
-    "no other. Write each tool's name exactly as it is listed. Take values from the request. Answer with one "
-    "JSON object and nothing else, in this form:"
+    "Work out which of these tools the request needs. Use one call for each thing that it asks for, and no "
+    "other. Write each tool's name exactly as it is listed, and take values from the request. Answer with one "
+    "JSON object and nothing else. Its task_steps has a short sentence for each call, and its task_nodes has "
+    "the calls."
 )
-_STEPS = '{"task_steps": ["one short sentence for each call"], '
-_LINKS = '"task_links": [{"source": "tool that runs first", "target": "tool that needs it"}]}'
-_ORDER = "task_links has a pair for each call that must wait for another, and is empty if none does."
+_ORDER = "Its task_links has a pair for each call that must wait for another, and is empty if none does."
+# Small models copy a form's placeholders, so the form is shown filled in.
+_FORM = (
+    'This shows the form, with two imaginary tools, for the request "Find a recipe for pea soup and print it":\n'
+    '{"task_steps": ["Find a recipe for pea soup.", "Print the recipe."], "task_nodes": '
+)
+_LINKED = '"task_links": [{"source": "find_recipe", "target": "print_page"}]}'
 _FORMS = {
     "resource": (
-        _STEPS + '"task_nodes": [{"task": "tool name", "arguments": ["one value for each input"]}]}\n'
-        'An argument is a text, a file name, or "<node-j>", which stands for the output of call j. Calls '
-        'count from 0, so "<node-0>" is the output of the first call.'
+        'A call has one argument for each of its inputs: a text, a file name, or "<node-j>", which stands for '
+        f'the output of call j. Calls count from 0, so "<node-0>" is the output of the first call.\n{_FORM}'
+        '[{"task": "Find Recipe", "arguments": ["pea soup"]}, {"task": "Print Page", "arguments": ["<node-0>"]}]}'
     ),
     "temporal": (
-        _STEPS
-        + '"task_nodes": [{"task": "tool name", "arguments": [{"name": "parameter", "value": "its value"}]}], '
-        f"{_LINKS}\n{_ORDER}"
+        f"{_ORDER}\n{_FORM}"
+        '[{"task": "find_recipe", "arguments": [{"name": "dish", "value": "pea soup"}]}, '
+        '{"task": "print_page", "arguments": [{"name": "page", "value": "pea soup recipe"}]}], ' + _LINKED
     ),
     "schema": (
-        _STEPS + '"task_nodes": [{"task": "tool name", "arguments": {"parameter": "its value"}}], '
-        f'{_LINKS}\nWhere a value comes from the output of call j, write "<node-j>", or a part of it such as '
-        f'"<node-0>.results[0].id". Calls count from 0. Leave out optional parameters that are not needed. {_ORDER}'
+        f'{_ORDER} Where a value comes from the output of call j, write "<node-j>", or name a part of it. Calls '
+        f"count from 0. Leave out optional parameters that are not needed.\n{_FORM}"
+        '[{"task": "find_recipe", "arguments": {"dish": "pea soup"}}, '
+        '{"task": "print_page", "arguments": {"page_id": "<node-0>.results[0].id"}}], ' + _LINKED
     ),
 }
 _ONE_MESSAGE = f"{_ROLE}\n{{tools}}\n\n{{format}}\n\n{{examples}}Request: {{request}}\nPlan:"
@@ -78,7 +84,7 @@ class PlanPrompt:
         shown = [(task.request, plan_text(task.plan, suite)) for task in demonstrations]
         self._parts = {
             "tools": catalogue_text(suite.tools),
-            "format": f"{_GOAL}\n{_FORMS[suite.kind]}{context_text(suite)}",
+            "format": f"{_GOAL} {_FORMS[suite.kind]}{context_text(suite)}",
             "examples": "".join(f"Request: {request}\nPlan: {plan}\n\n" for request, plan in shown),
         }
         system = f"{_ROLE}\n{self._parts['tools']}\n\n{self._parts['format']}"

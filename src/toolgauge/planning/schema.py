@@ -21,17 +21,22 @@ def plan_schema(suite: Suite, exact: bool) -> Schema:
     names = [tool.name for tool in suite.tools]
     # Services limit the enum values of a whole schema, and this one holds the names three times.
     name = {"type": "string", "enum": names} if exact or len(names) <= _MOST_ENUM_VALUES else _TEXT
-    if exact:
-        nodes = [
-            _record(task={"const": tool.name}, arguments=_arguments(suite, tool)) for tool in suite.tools
-        ]
-        parts = {"task_steps": _list(_STEP, 1, most), "task_nodes": _list({"anyOf": nodes}, 1, most)}
+    link = _record(source=name, target=name)
+    if not exact:
+        nodes = _list(_record(task=name, arguments=_list(_any_argument(suite))))
+        links = {} if suite.kind == "resource" else {"task_links": _list(link)}
+        return _record(task_steps=_list(_TEXT), task_nodes=nodes, **links)
+    calls = [_record(task={"const": tool.name}, arguments=_arguments(suite, tool)) for tool in suite.tools]
+    steps, node = _list(_STEP, 1, most), {"$ref": "#/$defs/node"}
+    if suite.kind == "resource":
+        plan = _record(task_steps=steps, task_nodes=_list(node, 1, most))
     else:
-        node = _record(task=name, arguments=_list(_any_argument(suite)))
-        parts = {"task_steps": _list(_TEXT), "task_nodes": _list(node)}
-    if suite.kind != "resource":
-        parts["task_links"] = _list(_record(source=name, target=name), most=2 * most if exact else None)
-    return _record(**parts)
+        alone = _record(task_steps=steps, task_nodes=_list(node, 1, 1), task_links=_list(link, most=0))
+        linked = _record(
+            task_steps=steps, task_nodes=_list(node, 2, most), task_links=_list(link, most=2 * most)
+        )
+        plan = {"anyOf": [alone, linked]}
+    return plan | {"$defs": {"node": {"anyOf": calls}}}
 
 
 def or_reference(parameter: Parameter) -> Schema:
