@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from toolgauge.core.errors import InputError
 from toolgauge.core.suite import Task
 from toolgauge.rating.calibration import answers_of, study_samples
-from toolgauge.rating.edits import Draft, calls_are_fixed, draft_of, edited, faults
+from toolgauge.rating.edits import FAULT_KINDS, Draft, calls_are_fixed, draft_of, edited, faults
 from toolgauge.rating.rubric import CRITERIA, REASONS, SCALE, Decision
 from toolgauge.rating.store import CALIBRATION, PERSON, Rating, Verdict
 from toolgauge.rating.study import Item, Study
@@ -127,9 +127,12 @@ class Desk:
             task = edited(item.task, check.draft)
         except InputError as error:
             return {"faults": [str(error)], "findings": []}
+        found = findings_of(task, item.suite)
         return {
             "faults": faults(task),
-            "findings": [[finding.kind, finding.detail] for finding in findings_of(task, item.suite)],
+            "findings": [
+                [finding.kind, finding.detail] for finding in found if finding.kind not in FAULT_KINDS
+            ],
             "svg": plan_svg(plan_of(task)),
             "implied": task.plan.implied_edges(),
         }

@@ -16,6 +16,9 @@ from toolgauge.rating.views import value_text
 EDGES_FIXED = "edges_fixed_in_review"
 """The field that tells the audit why a task's edges may differ from the subgraph that it was written for."""
 
+FAULT_KINDS = ("empty_request", "broken_reference", "broken_link", "cycle")
+"""The audit's kinds of finding that `faults` covers."""
+
 
 class DraftArgument(Struct, frozen=True):
     """`text` is the value itself, or its JSON if `json` is set."""

@@ -17,7 +17,7 @@ class Criterion(NamedTuple):
 
 CRITERIA = {
     "naturalness": Criterion(
-        "Would a person ask this, and do the steps follow plausibly from each other?",
+        "Would a person ask this, and are the dependencies plausible?",
         (
             "Nobody would ask this: garbled, or nonsense.",
             "Contrived: it reads as an excuse to use the tools.",
@@ -27,7 +27,7 @@ CRITERIA = {
         ),
     ),
     "complexity": Criterion(
-        "How much planning does it take: how many tools, how deep, how entangled?",
+        "How many tools does it take, how deep, and how entangled?",
         (
             "One call, with plain arguments.",
             "Two calls, or a few that do not depend on each other.",
@@ -41,7 +41,7 @@ CRITERIA = {
         (
             "The calls do something else.",
             "Much of the request is not done, or the order cannot work.",
-            "The main goal is met, but a call is missing, extra or wrongly linked.",
+            "Mostly done, but a call is missing, extra or wrongly linked.",
             "Right calls and order, with a slip in an argument.",
             "All that was asked is done, and nothing else.",
         ),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from toolgauge.analysis.wording import count, interval, p_value
+from toolgauge.analysis.wording import count, interval, p_clause, p_value
 from toolgauge.rating.raters import FEWEST_TASKS, RaterCheck
 from toolgauge.rating.results import Difference, Judged, Mean, Need, People, RatingResults
 from toolgauge.rating.rubric import CRITERIA, PUBLISHED_BY
@@ -58,7 +58,7 @@ def _people(people: People, precision: float) -> Iterator[Section]:
         ["rater", "flags", "tasks", "calibration", "lean", "distance", "drift"],
         list(map(_rater_row, people.raters)),
         "In points. Calibration: mean distance from the reference. Lean and distance: from the others, on the "
-        f"same tasks. Drift: the clearest change from first task to last, from {FEWEST_TASKS} tasks on.",
+        f"same tasks. Drift: the change from their first task to their last, once they have rated {FEWEST_TASKS}.",
         text_columns=2,
     )
     yield _needs(people.needs, precision)
@@ -130,7 +130,11 @@ def _rater_row(check: RaterCheck) -> list[str]:
         _figure(check.calibration_distance),
         _figure(check.lean, "+"),
         _figure(check.distance),
-        f"{_figure(drift.change, '+')} ({drift.criterion}, p {p_value(drift.p)})" if drift else "-",
+        f"{_figure(drift.change, '+')} ({drift.criterion}, {p_clause(drift.p)})"
+        if drift and drift.p < ALPHA
+        else "none found"
+        if drift
+        else "-",
     ]
 
 

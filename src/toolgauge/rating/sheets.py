@@ -1,5 +1,6 @@
 """Ratings as CSV: a row for each rater and task, in the order in which that rater worked."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -115,13 +116,14 @@ def _address(study: Study, task: str, suite: str, method: str) -> Address:
         labels = [label for label in labels if fold_name(study.methods[label]) == fold_name(method)]
         if not labels:
             raise unknown_name("method", method, study.methods.values())
-    # A spreadsheet or a data frame may have written the id 7 as 7.0.
-    for spelling in (task, task.removesuffix(".0")):
-        found = [
-            study.by_suite[label][spelling].address for label in labels if spelling in study.by_suite[label]
-        ]
-        if len(found) > 1:
-            raise InputError(f"Several suites have a task {task!r}. Say which in a column named suite.")
-        if found:
-            return found[0]
-    raise InputError(f"There is no task {task[:100]!r} in {some(labels)}.")
+    found = [study.by_suite[label][task] for label in labels if task in study.by_suite[label]]
+    # A spreadsheet writes the id 007 as 7, and a data frame as 7.0.
+    if not found and (number := re.fullmatch(r"0*(\d+)(?:[.,]0+)?", task)):
+        found = [item for item in study.by_number.get(number[1], ()) if item.address.suite in labels]
+    if len({item.address.suite for item in found}) > 1:
+        raise InputError(f"Several suites have a task {task!r}. Say which in a column named suite.")
+    if len(found) > 1:
+        raise InputError(f"The task {task!r} could be any of {some(item.task.id for item in found)}.")
+    if not found:
+        raise InputError(f"There is no task {task[:100]!r} in {some(labels)}.")
+    return found[0].address

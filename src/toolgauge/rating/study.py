@@ -16,7 +16,7 @@ from toolgauge.rating.store import MODEL, PERSON, Address, Rating, Store, Verdic
 
 DEFAULT_SAMPLE = 50
 MAX_RATERS = 500
-MAX_NAME = 80
+MAX_NAME = 300
 
 
 class Item(NamedTuple):
@@ -60,6 +60,15 @@ class Study:
     @property
     def seed(self) -> int:
         return int(self.store.setting("seed") or 0)
+
+    @cached_property
+    def by_number(self) -> dict[str, list[Item]]:
+        """The tasks whose ids are digits, by those digits without leading zeros."""
+        numbered: dict[str, list[Item]] = {}
+        for item in self.items.values():
+            if item.task.id.isdecimal():
+                numbered.setdefault(item.task.id.lstrip("0") or "0", []).append(item)
+        return numbered
 
     def choose_sample(self, size: int | None, seed: int | None) -> None:
         """Store the choices that were given. A larger sample holds every task of a smaller one."""

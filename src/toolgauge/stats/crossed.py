@@ -29,6 +29,14 @@ class _Part(NamedTuple):
     freedom: float
 
 
+class _Pulls(NamedTuple):
+    """Each rater's pull on the mean, how rater effects load on the pulls, and their sum of squares by chance."""
+
+    values: Floats
+    loading: Floats
+    by_chance: float
+
+
 class Estimate(NamedTuple):
     value: float
     parts: tuple[_Part, ...] = ()
@@ -81,26 +89,21 @@ class Ratings:
         variance = self.task_variance * (per_task**2).sum() / self.count**2 + self.noise_variance / self.count
         self.task_part = _Part(float(variance), min(self.tasks - 1, self.count - self.raters))
 
-        # A rater's pull on the mean; how rater effects load on the pulls; the pulls' size without any.
         self.shares = per_rater / self.count
-        self.pulls = values.sum(axis=0) / self.count - self.shares * self.mean
-        self.loading = np.diag(self.shares) - np.outer(self.shares, self.shares)
-        uneven = (rated - np.outer(per_task, self.shares)) / self.count
-        self.chance_pull = float(
-            self.noise_variance * (1 - self.shares @ self.shares) / self.count
-            + self.task_variance * (uneven**2).sum()
-        )
+        # Perfect agreement leaves no noise at all, and the weights need some.
+        weighing_noise = max(self.noise_variance, spread / 1000)
+        self.pulls = _pulls(values, rated, self.task_variance, weighing_noise)
 
     def estimate(self) -> Estimate:
-        return _estimate(self.mean, [self], self.pulls)
+        return _estimate(self.mean, [self], self.pulls.values)
 
     def minus(self, other: "Ratings") -> Estimate:
         """The difference of means. A rater's harshness cancels as far as they rated both groups."""
-        return _estimate(self.mean - other.mean, [self, other], self.pulls - other.pulls)
+        return _estimate(self.mean - other.mean, [self, other], self.pulls.values - other.pulls.values)
 
     def design_for(self, half_width: float, most_tasks: int = MOST_TASKS_PLANNED) -> Design | None:
         """The fewest ratings, with no task or rater dropped, that should reach `half_width`. None if none do."""
-        rater_part = _rater_part([self], self.pulls)
+        rater_part = _rater_part([self], self.pulls.values)
         rater_variance = rater_part.variance / float(self.shares @ self.shares) if rater_part else 0.0
         tasks = np.arange(self.tasks, max(most_tasks, self.tasks) + 1)
         # Student's t is slow to compute, and hardly moves past a thousand degrees of freedom.
@@ -124,12 +127,30 @@ def _estimate(value: float, groups: Sequence[Ratings], pulls: Floats) -> Estimat
 
 def _rater_part(groups: Sequence[Ratings], pulls: Floats) -> _Part | None:
     """The spread of the raters' pulls beyond chance, scaled to be unbiased. None with one rater a group."""
-    products = np.sum([group.loading @ group.loading for group in groups], axis=0)
+    products = np.sum([group.pulls.loading @ group.pulls.loading for group in groups], axis=0)
     if (seen := float(np.trace(products))) < NOISE:
         return None
-    excess = max(float(pulls @ pulls) - sum(group.chance_pull for group in groups), 0.0)
+    excess = max(float(pulls @ pulls) - sum(group.pulls.by_chance for group in groups), 0.0)
     wanted = sum(float(group.shares @ group.shares) for group in groups)
     return _Part(excess * wanted / seen, seen**2 / float((products**2).sum()))
+
+
+def _pulls(values: Floats, rated: Floats, task_variance: float, noise_variance: float) -> _Pulls:
+    """By generalised least squares, so that a rater who drew good tasks does not pass for a lenient one."""
+    per_task, per_rater = rated.sum(axis=1), rated.sum(axis=0)
+    shrinkage = task_variance / (per_task * task_variance + noise_variance)
+    weights = rated.T @ (1 - shrinkage * per_task)
+    totals = values.sum(axis=0) - rated.T @ (shrinkage * values.sum(axis=1))
+    loading = (
+        np.diag(per_rater)
+        - rated.T @ (shrinkage[:, None] * rated)
+        - np.outer(weights, weights) / weights.sum()
+    )
+    # On this scale a rater's harshness has the same pull in every group that they rated alike.
+    size = 1 - float(per_rater @ per_rater / per_rater.sum() ** 2)
+    scale = size / float(np.trace(loading)) if size > NOISE else 0.0
+    pulls = totals - weights * totals.sum() / weights.sum()
+    return _Pulls(scale * pulls, scale * loading, noise_variance * scale * size)
 
 
 def _residual_variance(values: Floats, rated: Floats) -> float | None:
