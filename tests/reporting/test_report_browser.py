@@ -246,3 +246,27 @@ def test_each_step_carries_the_fault_that_it_is_scored_with(shown, shared):
     assert len(faults) >= 5
     expect(view.locator("#published")).to_contain_text("gpt-4o")
     assert view.locator(".facts bdi").inner_text() == "gta"
+
+
+def test_a_changed_description_is_shown_before_and_after(shown):
+    tools = (Tool("search", MARKUP), Tool("mail", "Sends mail."), Tool("fax"))
+    view = shown([scorecard("m", [1, 1]), scorecard("m", [0, 1], tools=tools)])
+    expect(view.locator(".changes li")).to_contain_text(["search changed", "fax added"])
+    assert view.locator(".changes :is(del, ins)").all_text_contents() == ["Finds pages.", MARKUP]
+    expect(view.locator("#method tr", has_text="differs")).to_contain_text("tools")
+
+
+def test_a_conversation_shows_each_message_once(shown):
+    view = shown(run("starter", "baseline:gold", out="run", style="native", ids=["29"]).report)
+    texts = view.locator(".exchange pre").all_text_contents()
+    assert sum("Write out briefing.mp3" in text for text in texts) == 1
+    assert any(text.startswith("[tool call] Transcribe") for text in texts)
+    assert texts[-1] == "Done."
+
+
+def test_a_long_list_is_drawn_as_it_is_scrolled(shown):
+    view = shown([scorecard("a", [1] * 1000)])
+    view.locator("#list").evaluate("list => list.scrollTo(0, list.scrollHeight / 2)")
+    view.click("#row-502")
+    expect(view.locator("#detail h3")).to_have_text("Task 502")
+    assert len(listed(view)) < 100

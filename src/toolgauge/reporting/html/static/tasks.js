@@ -1,6 +1,7 @@
-// The list of tasks, with its search and filters. Rows are made as the list is scrolled.
+// The list of tasks, with its search and filters.
 
-const ROWS_AT_ONCE = 60;
+const ROW_REMS = 4.9;
+const SPARE_ROWS = 15;
 const FILTERS = ["search", "model", "show", "group"];
 const SUBSETS = new Map(Object.entries(INDEX.subsets).map(([name, rows]) => [name, new Map(rows)]));
 const STANDINGS = new Map([
@@ -78,7 +79,6 @@ function taskRow(task, place) {
     {
       role: "option",
       id: `row-${place}`,
-      "aria-selected": "false",
       "aria-posinset": place + 1,
       "aria-setsize": listed.tasks.length,
       click: () => select(place),
@@ -88,33 +88,34 @@ function taskRow(task, place) {
   );
 }
 
-function makeRows(count) {
-  const list = byId("list");
-  const made = list.childElementCount;
-  filled(
-    list,
-    {},
-    listed.tasks.slice(made, count).map((task, offset) => taskRow(task, made + offset)),
-  );
+const rowHeight = () => ROW_REMS * parseFloat(getComputedStyle(document.documentElement).fontSize);
+
+// Only the rows near the view exist, and the chosen one, which the list names as its active descendant.
+function drawRows() {
+  const first = Math.max(0, Math.floor(byId("list").scrollTop / rowHeight()) - SPARE_ROWS);
+  const count = Math.ceil(innerHeight / rowHeight()) + 2 * SPARE_ROWS;
+  const places = new Set([listed.place, ...Array.from({ length: count }, (_, offset) => first + offset)]);
+  const rows = [...places]
+    .filter((place) => listed.tasks[place])
+    .sort((a, b) => a - b)
+    .map((place) => {
+      const row = byId(`row-${place}`) ?? taskRow(listed.tasks[place], place);
+      Object.assign(row.style, { top: `${place * ROW_REMS}rem`, height: `${ROW_REMS}rem` });
+      row.setAttribute("aria-selected", String(place === listed.place));
+      return row;
+    });
+  byId("rows").replaceChildren(...rows);
 }
 
 function select(wanted) {
   const list = byId("list");
-  byId(`row-${listed.place}`)?.setAttribute("aria-selected", "false");
   listed.place = Math.min(Math.max(wanted, 0), listed.tasks.length - 1);
-  makeRows(listed.place + ROWS_AT_ONCE);
-  const row = byId(`row-${listed.place}`);
-  list.setAttribute("aria-activedescendant", row?.id ?? "");
-  if (row) {
-    row.setAttribute("aria-selected", "true");
-    chosen.model = modelToShow(listed.tasks[listed.place]);
-    // Not scrollIntoView, which would move the page as well.
-    list.scrollTop = Math.min(
-      row.offsetTop,
-      Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight),
-    );
-  }
-  showTask(listed.tasks[listed.place]);
+  const [task, top] = [listed.tasks[listed.place], listed.place * rowHeight()];
+  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowHeight() - list.clientHeight));
+  list.setAttribute("aria-activedescendant", task ? `row-${listed.place}` : "");
+  drawRows();
+  if (task) chosen.model = modelToShow(task);
+  showTask(task);
 }
 
 function applyFilters(wantedId) {
@@ -122,7 +123,8 @@ function applyFilters(wantedId) {
   const all = counted(TASKS.length, "task");
   byId("found").textContent =
     listed.tasks.length < TASKS.length ? `${listed.tasks.length.toLocaleString("en")} of ${all}` : all;
-  byId("list").replaceChildren();
+  byId("rows").replaceChildren();
+  byId("rows").style.height = `${listed.tasks.length * ROW_REMS}rem`;
   select(listed.tasks.findIndex((task) => task.id === wantedId));
 }
 
@@ -159,9 +161,6 @@ function startTaskBrowser() {
   byId("clear").addEventListener("click", () => setFilters({}));
   byId("detail").addEventListener("keydown", (event) => event.key === "Escape" && list.focus());
   list.addEventListener("keydown", onListKey);
-  list.addEventListener("scroll", () => {
-    if (list.scrollTop + 2 * list.clientHeight > list.scrollHeight)
-      makeRows(list.childElementCount + ROWS_AT_ONCE);
-  });
+  list.addEventListener("scroll", drawRows);
   applyFilters();
 }
