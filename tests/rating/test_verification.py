@@ -149,6 +149,14 @@ def test_an_export_changes_only_what_was_edited_and_adds_to_the_history(suite, t
     assert later["verdicts"][0]["after"] == {"user_request": "A new wording."}
 
 
+def test_an_export_is_not_pooled_with_its_source(tmp_path):
+    source = starter_part(tmp_path / "raw", method="no-edges")
+    Reviewer(source).rule("01", "keep")
+    export_reviewed(source, out="new")
+    with open_study([source, "new"], None) as study:
+        assert study.methods == {"new": "no-edges (reviewed)", "raw": "no-edges"}
+
+
 def test_an_export_overwrites_nothing_and_leaves_nothing_half_done(suite, tmp_path):
     Reviewer(suite).rule("01", "discard")
     with pytest.raises(InputError, match="not an empty folder"):

@@ -143,7 +143,7 @@ def _groups(panel: Panel) -> dict[_Group, Ratings]:
     return {group: Ratings(table) for group, table in tables if not np.isnan(table).all()}
 
 
-def _limits(estimate: Estimate, lowest: float, highest: float) -> tuple[float, float] | tuple[None, None]:
+def _limits(estimate: Estimate, lowest: float, highest: float) -> tuple[float | None, float | None]:
     if (half := estimate.half_width()) is None:
         return None, None
     return max(estimate.value - half, lowest), min(estimate.value + half, highest)

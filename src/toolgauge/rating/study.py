@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -40,9 +41,7 @@ class Study:
             )
         self.store = Store(self.path)
         self._salt = self.store.setting("salt")
-        self.methods = {
-            label: str(suite.about.get("method") or label) for label, suite in self.suites.items()
-        }
+        self.methods = {label: _method(suite, label) for label, suite in self.suites.items()}
         self.by_suite = {
             label: {task.id: self._item(label, task) for task in suite.tasks}
             for label, suite in self.suites.items()
@@ -50,6 +49,11 @@ class Study:
         self.items = {item.address: item for tasks in self.by_suite.values() for item in tasks.values()}
         self.by_key = {item.key: item for item in self.items.values()}
         self._warn_of_strays()
+        for method in dict.fromkeys(self.methods.values()):
+            if len(alike := [label for label in self.suites if self.methods[label] == method]) > 1:
+                log.info(
+                    f"These suites share the method {method}, so their ratings are pooled: {some(alike)}."
+                )
 
     def __enter__(self) -> "Study":
         return self
@@ -135,7 +139,7 @@ class Study:
 
 
 def rater_name(text: str) -> str:
-    name = " ".join(text.split())
+    name = unicodedata.normalize("NFC", " ".join(text.split()))
     if not 0 < len(name) <= MAX_NAME or not name.isprintable():
         raise InputError(f"A rater's name must be 1 to {MAX_NAME} printable characters, not {text[:100]!r}.")
     return name
@@ -144,6 +148,12 @@ def rater_name(text: str) -> str:
 def default_path(labels: Iterable[str]) -> Path:
     name = re.sub(r"[^\w+.-]+", "-", "+".join(labels))
     return Path("reviews") / f"{name if len(name) <= 60 else f'{name[:47]}-{digest(name)}'}.sqlite"
+
+
+def _method(suite: Suite, label: str) -> str:
+    """An export keeps its source's method, but its tasks are no longer that method's own work."""
+    method = suite.about.get("method")
+    return f"{method}{' (reviewed)' if 'review' in suite.about else ''}" if method else label
 
 
 def _labels(suites: Sequence[Suite]) -> list[str]:

@@ -35,7 +35,7 @@ def alpha(by_task: Floats, level: Level = "ordinal") -> float | None:
     return None if np.isnan(value) else value
 
 
-def alpha_limits(by_task: Floats) -> tuple[float, float] | tuple[None, None]:
+def alpha_limits(by_task: Floats) -> tuple[float | None, float | None]:
     """A seeded 95% interval for ordinal alpha, by resampling tasks. None where that would show no spread."""
     if (value := alpha(by_task)) is None:
         return None, None

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 
-from scipy.stats import hypergeom
-
 from toolgauge.stats.paired import ALPHA
 
 
 def share_limits(found: int, sampled: int, population: int) -> tuple[float, float]:
     """An exact 95% interval. It closes to a point as the sample grows to the whole population."""
+    from scipy.stats import hypergeom
+
     possible = range(found, population - (sampled - found) + 1)
     first = bisect_left(
         possible, True, key=lambda n: hypergeom.sf(found - 1, population, n, sampled) > ALPHA / 2
