@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -43,6 +44,7 @@ class SuiteTools:
     """The tools that a suite's tasks offer, on the back ends that the settings choose."""
 
     def __init__(self, suite: Suite, whole: Suite, asking: Asking, session: "Session") -> None:
+        from toolgauge.engine.cluster.tools import move_to
         from toolgauge.toolbox.toolbox import Toolbox
 
         settings = tool_settings(session.settings.tools, session.settings_path or "settings")
@@ -55,7 +57,9 @@ class SuiteTools:
             settings = replace(settings, backend="recorded", backends={})
         self._suite, self._session = suite, session
         # A replayed search draws on all the suite's results, whichever tasks are selected.
-        self._toolbox = Toolbox(settings, replace(suite, tasks=whole.tasks), self._ask_vision)
+        self._toolbox = Toolbox(
+            settings, replace(suite, tasks=whole.tasks), self._ask_vision, partial(move_to, session.cluster)
+        )
         self._vision: dict[Model, Caller] = {}
         self._names = sorted({tool.name for task in suite.tasks for tool in suite.tools_for(task)})
         self._by_backend: dict[str, list[str]] = defaultdict(list)

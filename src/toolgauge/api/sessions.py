@@ -8,7 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import msgspec
 
@@ -17,11 +17,12 @@ from toolgauge.core.errors import InputError, RunStopped, ToolgaugeError, unknow
 from toolgauge.engine.budget import Budget
 from toolgauge.engine.cache import ReplyCache
 from toolgauge.engine.caller import Caller
+from toolgauge.engine.cluster.cluster import RayOptions, open_cluster
+from toolgauge.engine.cluster.models import PythonOnWorkers, default_concurrency, load_on
 from toolgauge.engine.halt import Halt
 from toolgauge.formats.settings import read_settings
 from toolgauge.models.base import Model, ModelSettings
 from toolgauge.models.python import PythonModel
-from toolgauge.models.registry import load_model
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ DEFAULT_RETRIES = 12
 MAX_CONCURRENCY = 10_000
 
 
-class ModelOptions(TypedDict, total=False):
+class ModelOptions(RayOptions, total=False):
     """Keyword arguments that say how models are called. All but the first five override the settings file."""
 
     settings: str | Path | None
@@ -69,6 +70,7 @@ class Session:
         retries: int = DEFAULT_RETRIES,
         cache: bool = True,
         max_cost: float | None = None,
+        **ray: Unpack[RayOptions],
     ) -> None:
         if concurrency is not None and not 1 <= concurrency <= MAX_CONCURRENCY:
             raise InputError(f"--concurrency must be from 1 to {MAX_CONCURRENCY:,}.")
@@ -84,6 +86,7 @@ class Session:
         self._cache = ReplyCache(cache)
         self._budget = None if max_cost is None else Budget(max_cost, self.halt)
         self._callers: dict[object, Caller] = {}
+        self.cluster = open_cluster(ray)
 
     def caller(self, model: str | Callable[..., Any]) -> Caller:
         """The caller for BACKEND:ID, for a name in the settings file, or for a Python callable."""
@@ -103,7 +106,7 @@ class Session:
             name,
             label or name,
             model,
-            concurrency=self._concurrency or model.concurrency,
+            concurrency=self._concurrency or default_concurrency(model),
             retries=self._retries,
             cache=self._cache,
             budget=self._budget,
@@ -119,6 +122,8 @@ class Session:
             try:
                 return await work()
             finally:
+                if self.cluster:
+                    await self.cluster.close()
                 await asyncio.gather(*(caller.model.close() for caller in set(self._callers.values())))
                 self._cache.close()
 
@@ -142,12 +147,18 @@ class Session:
         if not table and ":" not in label and self.settings.models:
             raise unknown_name("model", label, self.settings.models)
         name = str(table.pop("model", label))
-        return self.adopt(name, load_model(name, self._model_settings(label, table)), label)
+        model = load_on(self.cluster, name, self._model_settings(label, table), self._concurrency)
+        return self.adopt(name, model, label)
 
     def _of_function(self, function: Callable[..., Any]) -> Caller:
         named = function if hasattr(function, "__qualname__") else type(function)
         name = f"{named.__module__}:{named.__qualname__}"
-        model = PythonModel(name, self._model_settings(name, {}), function)
+        settings = self._model_settings(name, {})
+        model = (
+            PythonOnWorkers(self.cluster, name, settings, self._concurrency, function)
+            if self.cluster
+            else PythonModel(name, settings, function)
+        )
         return self.adopt(f"python:{name}", model)
 
     def _model_settings(self, label: str, table: dict[str, Any]) -> ModelSettings:

@@ -46,6 +46,30 @@ def model_flags(
         float | None,
         typer.Option(metavar="USD", help="Stop, resumably, at this cost. Needs prices in --settings."),
     ] = None,
+    ray: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS",
+            help="Run local: and python: models and heavy tools on this Ray cluster: HOST:PORT, or auto.",
+        ),
+    ] = None,
+    ray_workers: Annotated[
+        int | None, typer.Option(metavar="N", help="How many workers. Default: as many as fit.")
+    ] = None,
+    ray_cpus: Annotated[
+        float | None, typer.Option(metavar="N", help="For each worker. Default: its share of a node.")
+    ] = None,
+    ray_gpus: Annotated[
+        float | None, typer.Option(metavar="N", help="For each worker. Default: 1 if the cluster has GPUs.")
+    ] = None,
+    ray_env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Give the workers this environment variable. Repeatable."),
+    ] = None,
+    ray_wait: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="How long to wait when no node can take the work. Default: 60."),
+    ] = None,
 ) -> dict[str, Any]:
     """The keyword arguments of `ModelOptions`."""
     given = dict(locals())

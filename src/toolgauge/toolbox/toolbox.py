@@ -1,7 +1,8 @@
 """Runs tool calls: reads the arguments, finds the back end, and keeps results that can be used again."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -27,9 +28,19 @@ MAX_RESULT_CHARACTERS = 20_000
 
 
 class Toolbox:
-    """`ask` sends a request to the user's vision model; the default retries a few times."""
+    """`ask` sends a request to the user's vision model; the default retries a few times.
 
-    def __init__(self, settings: ToolSettings, suite: Suite | None = None, ask: Ask | None = None) -> None:
+    `move` may put a stand-in in a back end's place, which runs it elsewhere.
+    """
+
+    def __init__(
+        self,
+        settings: ToolSettings,
+        suite: Suite | None = None,
+        ask: Ask | None = None,
+        move: Callable[[Backend], Backend] = lambda backend: backend,
+    ) -> None:
+        self._moved = cache(move)
         self.settings, self.suite = settings, suite
         self._backends = Backends(settings, suite, ask or _ask_with_retries)
         self._cache = ResultCache() if settings.cache else None
@@ -53,7 +64,7 @@ class Toolbox:
         async with self._checking:
             for name in (name for name in names if name not in self._checked):
                 try:
-                    await self._backends.of(name).check(name)
+                    await self._moved(self._backends.of(name)).check(name)
                 except ServiceError as error:
                     raise InputError(f"{name} cannot work: {str(error).rstrip('.')}.") from None
                 await self._warn_if_shadowing(name)
@@ -70,7 +81,7 @@ class Toolbox:
         try:
             if name not in self._checked:
                 await self.check([name])
-            backend = self._backends.of(name)
+            backend = self._moved(self._backends.of(name))
             tool = _definition(backend, name, declared)
             job = Job(tool, _arguments(backend, tool, call, workspace), task, workspace)
             output = await self._output(backend, job)
