@@ -1,5 +1,6 @@
 """The real server, over HTTP."""
 
+import asyncio
 import csv
 import json
 import random
@@ -13,9 +14,12 @@ from pathlib import Path
 import krippendorff
 import numpy as np
 import pytest
+from starlette.responses import Response
 from support.reviews import CRITERIA, Client, Server, starter_part
 
+from toolgauge.api.review import open_study
 from toolgauge.api.suites import open_suite
+from toolgauge.rating.guard import Guard
 
 
 @pytest.fixture(scope="module")
@@ -160,3 +164,28 @@ def test_a_port_that_is_taken_is_explained(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = cli("review", "starter", "--port", taken.getsockname()[1])
     assert done.status == 2 and "already in use" in done.err
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("192.0.2.1:8470", 200),
+        ("[2001:db8::1]:8470", 200),
+        ("Own-Name", 200),
+        ("elsewhere.example", 403),
+        ("0.0.0.0", 403),
+    ],
+)
+def test_a_server_on_all_interfaces_admits_addresses_but_no_other_name(host, status):
+    """The guard alone, without a socket."""
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    with open_study(["starter"], None) as study:
+        study.add_raters(["rater-1"])
+        query = f"token={study.store.tokens()['rater-1']}".encode()
+        scope = {"type": "http", "path": "/", "query_string": query, "headers": [(b"host", host.encode())]}
+        asyncio.run(Guard(Response(), study.store, {"own-name"}, any_address=True)(scope, None, send))
+    assert sent[0]["status"] == status

@@ -59,4 +59,5 @@ def test_the_interval_narrows_with_more_tasks():
     few, many = (coincidences(table[:count], SCALE) for count in (50, 800))
     (low, high), (narrow_low, narrow_high) = alpha_limits(few), alpha_limits(many)
     assert low < alpha(few) < high
+    assert alpha_limits(few[:9]) == (None, None)
     assert (high - low) / (narrow_high - narrow_low) == pytest.approx(4, rel=0.3)

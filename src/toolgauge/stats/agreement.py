@@ -9,6 +9,8 @@ from toolgauge.stats.ratios import Floats, ratio
 
 Level = Literal["ordinal", "interval"]
 
+FEWEST_RESAMPLED = 10
+
 
 def coincidences(table: Floats, scale: range) -> Floats:
     """For each task that has two ratings or more, how often each pair of values meets in it.
@@ -36,8 +38,8 @@ def alpha(by_task: Floats, level: Level = "ordinal") -> float | None:
 
 
 def alpha_limits(by_task: Floats) -> tuple[float | None, float | None]:
-    """A seeded 95% interval for ordinal alpha, by resampling tasks. None where that would show no spread."""
-    if (value := alpha(by_task)) is None:
+    """A seeded 95% interval for ordinal alpha, by resampling tasks. None on too few tasks, or without spread."""
+    if len(by_task) < FEWEST_RESAMPLED or (value := alpha(by_task)) is None:
         return None, None
     kinds, repeats = np.unique(by_task, axis=0, return_counts=True)
     drawn = np.random.default_rng(0).multinomial(len(by_task), repeats / len(by_task), size=RESAMPLES)
