@@ -4,14 +4,16 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from toolgauge.api.modes import Asking, Benchmark
-from toolgauge.api.scoring import Answers, catalogue_hash, journal_answers, tasks_hash
+from toolgauge.api.scoring import Answers, catalogue_hash, journal_answers, stored_attempt, tasks_hash
 from toolgauge.api.sessions import Session
 from toolgauge.core.errors import InputError, log
+from toolgauge.core.scores import Attempt
 from toolgauge.core.signature import Signature, digest
 from toolgauge.core.suite import Suite, Task
 from toolgauge.engine.caller import Caller
@@ -45,6 +47,7 @@ class Entrant:
         self._tasks = {task.id: task for task in setup.order}
         self.harness = setup.benchmark.harness(setup.suite, setup.asking, caller, session, self._folder)
         self.journal = Journal(self._folder / run_folder.JOURNAL, load=False)
+        self._parsed: dict[JobKey, Attempt] = {}
         self._runner = Runner(self._job, caller, self.journal)
         self._manifest = Manifest(
             version=run_folder.RUN_VERSION,
@@ -103,7 +106,7 @@ class Entrant:
         ]
         if waiting := self._runner.unfinished(keys):
             with Progress(self.caller.label, len(keys), len(keys) - len(waiting)) as progress:
-                await self._runner.perform_all(waiting[:most], lambda _, line: progress.advance(line or ""))
+                await self._runner.perform_all(waiting[:most], partial(self._ended, progress))
 
     def decided_after(self, count: int) -> None:
         self._store(replace(self._manifest, decided_after=count), self._manifest)
@@ -112,7 +115,7 @@ class Entrant:
         """What the journal holds for the first `count` tasks."""
         asked, suite = {task.id for task in self._setup.order[:count]}, self._setup.suite
         suite = replace(suite, tasks=tuple(task for task in suite.tasks if task.id in asked))
-        return journal_answers(suite, self._setup.benchmark, self._manifest, self.journal)
+        return journal_answers(suite, self._setup.benchmark, self._manifest, self.journal, self._parsed)
 
     def export(self, answers: Answers) -> None:
         for trial in range(answers.trials if self.journal.jobs else 0):
@@ -125,6 +128,14 @@ class Entrant:
 
     async def _job(self, conversation: Conversation) -> str:
         return await self.harness.perform(self._tasks[conversation.key.task], conversation)
+
+    def _ended(self, progress: Progress, key: JobKey, line: str | None) -> None:
+        """Parses now, while the other requests are waiting anyway."""
+        setup, task = self._setup, self._tasks[key.task]
+        self._parsed[key] = stored_attempt(
+            setup.suite, setup.benchmark, task, key.trial, self.journal, setup.asking.style
+        )
+        progress.advance(line or "")
 
     def _store(self, manifest: Manifest, earlier: Manifest | None) -> None:
         self._manifest = manifest

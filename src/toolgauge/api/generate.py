@@ -8,7 +8,7 @@ from toolgauge.api.catalogue import ToolSource, source_name
 from toolgauge.api.graph import graph
 from toolgauge.api.production import Generation, Production
 from toolgauge.api.sessions import ModelOptions, open_session
-from toolgauge.core.errors import InputError, log, some, unknown_name
+from toolgauge.core.errors import InputError, log, refuse_unknown, some, unknown_name
 from toolgauge.core.graph import ToolGraph
 from toolgauge.core.signature import Signature, digest
 from toolgauge.core.suite import Rules, Suite
@@ -56,8 +56,7 @@ def generate(
     plan from its request. `context`, `equivalent` and `harmless` become the suite's rules for fair scoring.
     Raises RunStopped if it ends with fewer tasks, which the folder then holds.
     """
-    for key in sorted(options.keys() - ModelOptions.__optional_keys__):
-        raise unknown_name("argument", key, sorted(ModelOptions.__optional_keys__))
+    refuse_unknown("argument", options, ModelOptions.__optional_keys__)
     _check(n, max_attempts, method, bool(shapes) or max_size is not None)
     session = open_session(options)
     chosen = {"writer": model, "critic": critic or model, "round_trip": round_trip}

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from toolgauge.api.catalogue import ToolSource, load_catalogue
 from toolgauge.api.sessions import ModelOptions, Session, open_session
-from toolgauge.core.errors import InputError, RunStopped, log, some
+from toolgauge.core.errors import InputError, RunStopped, log, refuse_unknown, some
 from toolgauge.core.graph import PRECEDES, Link, ToolGraph
 from toolgauge.engine.halt import Halted
 from toolgauge.formats.files import write_atomically
@@ -35,8 +35,7 @@ def graph(
     `model` corrects the "must precede" links, with one request for each tool. `out` gets the graph as
     JSON that can be edited, or as a picture if its name ends in `.svg`.
     """
-    for name in options.keys() - ModelOptions.__optional_keys__:
-        raise TypeError(f"graph() got an unexpected keyword argument {name!r}")
+    refuse_unknown("argument", options, ModelOptions.__optional_keys__)
     path = None if out is None else Path(out)
     found, links = load_catalogue(tools, include, exclude)
     if path and isinstance(tools, str | os.PathLike) and _is_same_file(path, tools):

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from toolgauge.api.review import open_study
 from toolgauge.api.sessions import ModelOptions, open_session
-from toolgauge.core.errors import InputError, RunStopped, log, unknown_name
+from toolgauge.core.errors import InputError, RunStopped, log, refuse_unknown
 from toolgauge.formats.files import write_atomically
 from toolgauge.rating.judge import judge_items
 from toolgauge.rating.results import DEFAULT_PRECISION, RatingResults, check_precision, results_of
@@ -31,8 +31,7 @@ def ratings(
     First `from_csv` is added to it, and `judge` rates every task, or the first `limit` of each suite's sample.
     Raises InputError for bad input, and RunStopped if the judge has to be resumed.
     """
-    for key in options.keys() - ModelOptions.__optional_keys__:
-        raise unknown_name("argument", key, sorted(ModelOptions.__optional_keys__))
+    refuse_unknown("argument", options, ModelOptions.__optional_keys__)
     check_precision(precision)
     if limit is not None and (limit < 1 or not judge):
         raise InputError("--limit goes with --judge, and must be at least 1.")

@@ -14,7 +14,7 @@ from toolgauge.api.selection import Selection, describe
 from toolgauge.api.sessions import ModelOptions, Session, open_session, resume_hint
 from toolgauge.api.setup import new_folder, tasks_and_shots, with_catalogue
 from toolgauge.api.suites import open_suite
-from toolgauge.core.errors import InputError, unknown_name
+from toolgauge.core.errors import InputError, refuse_unknown, unknown_name
 from toolgauge.core.scores import Mode, Protocol, Style
 from toolgauge.core.selection import shuffled
 from toolgauge.engine.folder import locked
@@ -66,8 +66,7 @@ def run(
     Raises InputError for bad input, and RunStopped for a run that has to be resumed. If the run got far
     enough to be scored, that error is an Incomplete, which holds the results so far.
     """
-    for key in options.keys() - RunOptions.__optional_keys__:
-        raise unknown_name("argument", key, sorted(RunOptions.__optional_keys__))
+    refuse_unknown("argument", options, RunOptions.__optional_keys__)
     if preset is not None and preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
     if trials < 1:

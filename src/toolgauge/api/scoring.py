@@ -1,6 +1,6 @@
 """From a run folder or a predictions file to scorecards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from toolgauge.api.modes import Benchmark, benchmark_for
 from toolgauge.api.selection import Selection, describe, select
+from toolgauge.core.chat import Outcome
 from toolgauge.core.errors import InputError, log, some, unknown_name
 from toolgauge.core.scores import Attempt, Protocol, Scorecard
 from toolgauge.core.signature import Signature, digest
@@ -91,11 +92,18 @@ def load_answers(suite: Suite, source: Path | str, options: ScoreOptions) -> lis
     return [_narrowed(suite, answers, options) for answers in found]
 
 
-def journal_answers(suite: Suite, benchmark: Benchmark, manifest: Manifest, journal: Journal) -> Answers:
-    """What a journal holds for the tasks of `suite`."""
+def journal_answers(
+    suite: Suite,
+    benchmark: Benchmark,
+    manifest: Manifest,
+    journal: Journal,
+    parsed: Mapping[JobKey, Attempt] | None = None,
+) -> Answers:
+    """What a journal holds for the tasks of `suite`. `parsed` are attempts that need not be read again."""
     suite = replace(suite, tools=manifest.tools)
     attempts = tuple(
-        _attempt(suite, benchmark, task, trial, journal, manifest.style)
+        (parsed or {}).get(JobKey(task.id, trial))
+        or stored_attempt(suite, benchmark, task, trial, journal, manifest.style)
         for task in suite.tasks
         for trial in range(manifest.trials)
     )
@@ -122,15 +130,15 @@ def _substance(task: Task) -> tuple[Any, ...]:
     return task.id, task.request, plan.steps, plan.nodes, plan.links, task.files, task.turns, task.answer
 
 
-def _attempt(
+def stored_attempt(
     suite: Suite, benchmark: Benchmark, task: Task, trial: int, journal: Journal, style: str
 ) -> Attempt:
     transcript = journal.job(JobKey(task.id, trial)).transcript()
     if transcript.finished:
         return benchmark.read_attempt(suite, task, trial, transcript, style)
     detail = transcript.error or "the run stopped before it finished this task"
-    outcome = "error" if transcript.error else "missing"
-    return Attempt(task.id, outcome, trial, exchanges=transcript.exchanges, detail=detail)  # type: ignore[arg-type]
+    outcome: Outcome = "error" if transcript.error else "missing"
+    return Attempt(task.id, outcome, trial, exchanges=transcript.exchanges, detail=detail)
 
 
 def _stored_answers(suite: Suite, folder: Path, manifest: Manifest, mode: str | None) -> Answers:

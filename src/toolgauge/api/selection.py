@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TypedDict, get_args
 
-from toolgauge.core.errors import InputError, some, unknown_name
+from toolgauge.core.errors import InputError, refuse_unknown, some, unknown_name
 from toolgauge.core.plan import Shape
 from toolgauge.core.selection import dev_ids, size_of, stratified
 from toolgauge.core.suite import Suite, Task
@@ -24,8 +24,7 @@ class Selection(TypedDict, total=False):
 
 def select(suite: Suite, selection: Selection, among: Iterable[Task] | None = None) -> tuple[Task, ...]:
     """The chosen tasks, in the suite's order. A split is always of the whole suite."""
-    for key in selection.keys() - Selection.__optional_keys__:
-        raise unknown_name("argument", key, sorted(Selection.__optional_keys__))
+    refuse_unknown("argument", selection, Selection.__optional_keys__)
     tasks = _filtered(suite, selection, list(suite.tasks if among is None else among))
     if not tasks:
         raise InputError(f"No task of {suite.name} is left after choosing {describe(selection)}.")

@@ -1,5 +1,7 @@
 """The `toolgauge` program: finds the commands, and turns errors into messages and exit statuses."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -56,8 +58,16 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _collect_garbage_seldom() -> None:
+    """A large suite is millions of objects without cycles. Searching them again and again took a third of the time."""
+    gc.set_threshold(200_000, 100, 100)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream may have an encoding that lacks a character of some name.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -2,7 +2,7 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 log = logging.getLogger("toolgauge")
 
@@ -34,6 +34,11 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
     close = difflib.get_close_matches(name, choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(f"Unknown {what} {name!r}.{hint} Choose from: {some(choices, 12)}.")
+
+
+def refuse_unknown(what: str, given: Iterable[str], known: Collection[str]) -> None:
+    if strangers := sorted(set(given).difference(known)):
+        raise unknown_name(what, strangers[0], sorted(known))
 
 
 def some(items: Iterable[object], most: int = 5) -> str:

@@ -1,6 +1,8 @@
 """A plan's JSON in its many spellings, to and from the one Plan type."""
 
 import re
+import sys
+from functools import lru_cache
 from typing import Any
 
 from toolgauge.core.json_text import loads
@@ -29,7 +31,7 @@ def parse_plan(fields: dict[str, Any]) -> Plan:
     written = {}
     for part in ("steps", "nodes", "links"):
         if (value := _first(fields, f"task_{part}", f"tool_{part}")) is not None:
-            written[f"task_{part}"] = _in_lower_case(_unstring(value))
+            written[f"task_{part}"] = _tidied(_unstring(value))
     if "task_nodes" not in written:
         raise PlanError('there is no "task_nodes"')
     entries = _as_list(written["task_nodes"])
@@ -87,18 +89,20 @@ def _unstring(value: Any) -> Any:
     return value
 
 
-def _in_lower_case(entries: Any) -> Any:
+def _tidied(entries: Any) -> Any:
     """Nodes, links or arguments with the layout's own keys in lower case, as the `paper` protocol reads them."""
-    if not isinstance(entries, list):
-        return entries
-    lowered = []
-    for entry in entries:
-        if isinstance(entry, dict) and not entry.keys() <= _LAYOUT_KEYS:
-            entry = {key.lower() if key.lower() in _LAYOUT_KEYS else key: item for key, item in entry.items()}
-        if isinstance(entry, dict) and isinstance(arguments := entry.get("arguments"), list):
-            entry = entry | {"arguments": _in_lower_case(arguments)}
-        lowered.append(entry)
-    return lowered
+    for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+        if isinstance(entry, dict):
+            if not entry.keys() <= _LAYOUT_KEYS:
+                keys = (key.lower() if key.lower() in _LAYOUT_KEYS else key for key in entry)
+                entry = entries[index] = dict(zip(keys, entry.values(), strict=True))
+            for key, item in entry.items():
+                # A large suite repeats a few names a million times.
+                if isinstance(item, str):
+                    entry[key] = sys.intern(item) if key != "value" else item
+                elif key == "arguments":
+                    _tidied(item)
+    return entries
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -120,7 +124,9 @@ def _node(entry: Any) -> Node:
     tool = _first(fields, "task", "function", "tool", "name")
     if not isinstance(tool, str):
         raise PlanError('a node does not name its tool in "task"')
-    arguments = _unstring(_first(fields, "arguments", "parameters", "args"))
+    arguments = fields.get("arguments")
+    if not isinstance(arguments, list):
+        arguments = _unstring(_first(fields, "arguments", "parameters", "args"))
     # In an object of values by name, "name" and "value" may well be parameters.
     if isinstance(arguments, dict):
         return Node(tool, tuple(Argument(name, parse_value(value)) for name, value in arguments.items()))
@@ -137,6 +143,7 @@ def _arguments(entry: Any) -> list[Argument]:
     return [Argument(name, parse_value(value)) for name, value in entry.items()]
 
 
+@lru_cache(maxsize=256)
 def _parse_text(text: str) -> str | Ref | Template:
     if whole := _REFERENCE.fullmatch(text.strip()):
         return Ref(int(whole[1]), whole[2])
@@ -150,7 +157,14 @@ def _parse_text(text: str) -> str | Ref | Template:
 
 def _links(entries: list[Any], plan: Plan) -> tuple[tuple[int | str, int | str], ...]:
     links: list[tuple[int | str, int | str]] = []
+    place = {node.tool: index for index, node in enumerate(plan.nodes)}
+    names_are_unique = len(place) == len(plan.nodes)
     for entry in entries:
+        if names_are_unique and isinstance(entry, dict):
+            source, target = entry.get("source"), entry.get("target")
+            if isinstance(source, str) and isinstance(target, str) and source in place and target in place:
+                links.append((place[source], place[target]))
+                continue
         sources, targets = (_candidates(end, plan) for end in _ends(entry, plan))
         if len(sources) == len(targets) == 1:
             links.append((sources[0], targets[0]))

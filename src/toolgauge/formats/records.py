@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -64,12 +65,15 @@ def read_rows(path: Path) -> Iterator[Row]:
         return
     text = decode_text(data, path)
     del data
-    first_line = text.lstrip()[:1000].partition("\n")[0].strip()
+    first_line = text[:100_000].lstrip().partition("\n")[0].strip()
     if first_line.startswith("[") or first_line == "{":
         yield from _numbered(_indented_records(text, path))
         return
     # Not splitlines: it also splits at separators that JSON strings may hold unescaped.
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = text.split("\n")[::-1]
+    del text
+    for number in range(1, len(lines) + 1):
+        line = lines.pop()  # Each is freed once it is read.
         if line and not line.isspace():
             try:
                 yield _row(f"line {number}", loads(line.lstrip("\ufeff")))
@@ -79,7 +83,12 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 def fold_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The same fields under lower-case keys, with `_` for `-` and spaces."""
-    return {key.strip().lower().replace("-", "_").replace(" ", "_"): value for key, value in fields.items()}
+    return dict(zip(map(_folded, fields), fields.values(), strict=True))
+
+
+@lru_cache(maxsize=1024)
+def _folded(key: str) -> str:
+    return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def _row(place: str, record: Any) -> Row:

@@ -1,9 +1,7 @@
 """ROUGE F-measures, equal to those of the `rouge-score` package without stemming."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from rapidfuzz.distance import LCSseq
 
@@ -11,28 +9,27 @@ _WORD = re.compile(r"[a-z0-9]+")
 
 
 def rouge(gold: str, predicted: str) -> dict[str, tuple[float, float]]:
-    """Each measure as a count. One is absent if the gold is too short to have it, or is not in Latin letters."""
-    wanted, given = _WORD.findall(gold.lower()), _WORD.findall(predicted.lower())
-    if not wanted:
+    """Each measure as a count. One is absent if the gold is too short for it, or has no Latin letters."""
+    gold_words = _WORD.findall(gold.lower())
+    if not gold_words:
         return {}
-    words = len(wanted) + len(given)
-    counts = {
-        "rouge1": (2 * _overlap(wanted, given) / words, 1.0),
-        "rougeL": (2 * LCSseq.similarity(*_numbered(wanted, given)) / words, 1.0),
-    }
+    # Numbers are compared exactly and fast. A word that the gold lacks is 0, and matches nothing.
+    base = len(gold_words) + 1
+    number = dict(zip(gold_words, range(1, base), strict=True))
+    wanted = list(map(number.__getitem__, gold_words))
+    given = list(map(number.get, _WORD.findall(predicted.lower()), repeat(0)))
+    counts = {"rouge1": _in_any_order(wanted, given), "rougeL": _in_order(wanted, given)}
     if len(wanted) > 1:
-        ours, theirs = list(pairwise(wanted)), list(pairwise(given))
-        counts["rouge2"] = (2 * _overlap(ours, theirs) / (len(ours) + len(theirs)), 1.0)
+        counts["rouge2"] = _in_any_order(
+            *([a * base + b for a, b in pairwise(side)] for side in (wanted, given))
+        )
     return counts
 
 
-def _overlap(wanted: Sequence[object], given: Sequence[object]) -> int:
-    ours, theirs = Counter(wanted), Counter(given)
-    shared = ours.keys() & theirs.keys()
-    return sum(map(min, map(ours.__getitem__, shared), map(theirs.__getitem__, shared)))
+def _in_order(wanted: list[int], given: list[int]) -> tuple[float, float]:
+    return 2 * LCSseq.similarity(wanted, given) / (len(wanted) + len(given)), 1.0
 
 
-def _numbered(wanted: list[str], given: list[str]) -> tuple[list[int], list[int | None]]:
-    """Small integers are compared exactly, and faster than words, which rapidfuzz would hash."""
-    number = {word: index for index, word in enumerate(wanted)}
-    return list(map(number.__getitem__, wanted)), [number[word] for word in given if word in number]
+def _in_any_order(wanted: list[int], given: list[int]) -> tuple[float, float]:
+    """Once both are sorted, the longest common subsequence is the intersection of the multisets."""
+    return _in_order(sorted(wanted), sorted(given))

@@ -5,7 +5,7 @@ import numpy as np
 from toolgauge.stats.ratios import Counts, Floats, ratio
 
 RESAMPLES = 1000
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE = 1 << 18
 
 
 def intervals(counts: Counts, seed: int = 0) -> tuple[Floats, Floats]:
@@ -16,7 +16,8 @@ def intervals(counts: Counts, seed: int = 0) -> tuple[Floats, Floats]:
     batch = max(1, _CELLS_AT_ONCE // tasks)
     for start in range(0, RESAMPLES, batch):
         rows = min(batch, RESAMPLES - start)
-        drawn = random.integers(tasks, size=(rows, tasks)) + np.arange(rows)[:, None] * tasks
+        drawn = random.integers(tasks, size=(rows, tasks))
+        drawn += np.arange(rows)[:, None] * tasks
         weights = np.bincount(drawn.ravel(), minlength=rows * tasks).reshape(rows, tasks)
         sums[start : start + rows] = weights.astype(np.float64) @ both
     scores, value = ratio(sums[:, :metrics], sums[:, metrics:]), counts.score()
