@@ -112,8 +112,11 @@ class AgentHarness(_DialogHarness):
         async with self._tools.executor(task, conversation.key.trial, self._folder) as executor:
             return _line(task, await self.take_turns(task, conversation, executor))
 
+    def turn_limit(self, task: Task) -> int:
+        return turn_limit(task)
+
     async def take_turns(self, task: Task, conversation: "Conversation", executor: Executor) -> list[Turn]:
-        brief, limit = self._brief(task), turn_limit(task)
+        brief, limit = self._brief(task), self.turn_limit(task)
         if self._own:
             agent, caller = self._own
             return await agent.run(conversation, caller, brief, executor, limit)

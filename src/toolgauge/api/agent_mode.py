@@ -18,6 +18,7 @@ from toolgauge.core.chat import Transcript
 from toolgauge.core.errors import InputError, log
 from toolgauge.core.scores import Attempt, Protocol
 from toolgauge.core.suite import Suite, Task
+from toolgauge.formats.changes import is_grounded
 from toolgauge.formats.opencompass import Predictions, read_agent_predictions, write_opencompass
 
 if TYPE_CHECKING:
@@ -31,7 +32,13 @@ def agent_benchmark(suite: Suite, mode: str | None, predictions: Path | None) ->
     if read and mode not in (None, read.mode):
         held = f"predictions of --mode {read.mode}" if read.with_calls else "only final answers"
         raise InputError(f"{predictions} holds {held}, so it cannot be scored in --mode {mode}.")
-    return (StepBenchmark if (read.mode if read else mode) == "step" else AgentBenchmark)(suite, read)
+    if (read.mode if read else mode) == "step":
+        return StepBenchmark(suite, read)
+    if is_grounded(suite):
+        from toolgauge.api.world_mode import WorldBenchmark
+
+        return WorldBenchmark(suite, read)
+    return AgentBenchmark(suite, read)
 
 
 class DialogBenchmark(Benchmark):

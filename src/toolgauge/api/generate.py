@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 from toolgauge.api.catalogue import ToolSource, source_name
 from toolgauge.api.graph import graph
@@ -24,6 +24,9 @@ from toolgauge.synthesis.funnel import Funnel
 from toolgauge.synthesis.sampler import Sampler
 from toolgauge.synthesis.writing import back_instruct, baselines, request
 
+if TYPE_CHECKING:
+    from toolgauge.api.world_generation import Grounding
+
 Method = Literal["back-instruct", "no-edges", "self-instruct"]
 
 MAX_TASKS = 100_000
@@ -31,11 +34,12 @@ ATTEMPTS_PER_TASK = 10
 
 
 def generate(
-    tools: ToolSource,
+    tools: ToolSource | None = None,
     model: str | Callable[..., Any] = DEFAULT_MODEL,
     *,
     n: int,
     out: str | Path,
+    world: str | Path | None = None,
     method: Method = "back-instruct",
     seed: int = 0,
     shapes: Sequence[str] = (),
@@ -54,6 +58,7 @@ def generate(
 
     `critic` judges each task, and is `model` unless given. `round_trip` names a model that must recover each
     plan from its request. `context`, `equivalent` and `harmless` become the suite's rules for fair scoring.
+    With `world`, every call runs on the server that this file starts, and `tools` may be left out.
     Raises RunStopped if it ends with fewer tasks, which the folder then holds.
     """
     refuse_unknown("argument", options, ModelOptions.__optional_keys__)
@@ -61,20 +66,35 @@ def generate(
     session = open_session(options)
     chosen = {"writer": model, "critic": critic or model, "round_trip": round_trip}
     callers = {role: session.caller(name) for role, name in chosen.items() if name}
-    found = graph(tools, include=include, exclude=exclude)
+    folder, attempts = Path(out).expanduser(), max_attempts or ATTEMPTS_PER_TASK * n
+    grounding = _grounding(world, method, folder) if world else None
+    if grounding:
+        found, context = (
+            grounding.graph(tools, include, exclude),
+            {**grounding.world.context, **(context or {})},
+        )
+        origin, max_size = grounding.origin, grounding.default_size if max_size is None else max_size
+    elif tools is None:
+        raise InputError("Name the TOOLS to write tasks for, or give --world FILE.")
+    else:
+        found = graph(tools, include=include, exclude=exclude)
+        origin = {"source": source_name(tools), "method": method}
     rules = fair_rules(found.tools, context, equivalent, harmless)
+    found = grounding.surveyed(found, rules.context) if grounding else found
     found = _without_links_into_context(found, rules)
     models = {role: caller.name for role, caller in callers.items()}
-    about = {"source": source_name(tools), "method": method, "models": models, "seed": seed}
+    about = {**origin, "models": models, "seed": seed}
     suite = Suite(str(out), kind_of(found.tools), found.tools, (), rules=rules, about=about)
     if names := likely_context(suite):
         log.info(
             f"Nearly every tool needs {some(names)}. --context {names[0]}=VALUE keeps it out of the requests."
         )
     sampler = Sampler(found, seed, ("single",) if method == "self-instruct" else shapes or None, max_size)
-    writer = _writer(method, suite, sampler, seed, callers["writer"])
-    panel = Panel(suite, callers["critic"], callers.get("round_trip"))
-    funnel = Funnel(writer, panel, n, max_attempts or ATTEMPTS_PER_TASK * n)
+    if grounding:
+        funnel = grounding.funnel(suite, sampler, seed, callers, n, attempts)
+    else:
+        writer = _writer(method, suite, sampler, seed, callers["writer"])
+        funnel = Funnel(writer, Panel(suite, callers["critic"], callers.get("round_trip")), n, attempts)
     settings = {
         "catalogue": digest(found.tools),
         "graph": digest(found.links),
@@ -84,10 +104,19 @@ def generate(
         "max_size": str(max_size or ""),
         "context": digest(rules.context) if rules.context else "",
         "prompts": digest([(m.INSTRUCTION, m.EXAMPLES) for m in (back_instruct, baselines, request, judge)]),
+        **(grounding.settings() if grounding else {}),
         **_signature(callers),
     }
-    folder = Path(out).expanduser()
-    return Production(suite, found, funnel, callers["writer"], session, settings, folder).perform()
+    production = grounding.production if grounding else Production
+    return production(suite, found, funnel, callers["writer"], session, settings, folder).perform()
+
+
+def _grounding(world: str | Path, method: Method, folder: Path) -> "Grounding":
+    from toolgauge.api.world_generation import Grounding
+
+    if method != "back-instruct":
+        raise InputError(f"--method {method} executes nothing, so it cannot go with --world.")
+    return Grounding(world, folder)
 
 
 def _check(n: int, max_attempts: int | None, method: str, shaped: bool) -> None:

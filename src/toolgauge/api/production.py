@@ -74,6 +74,9 @@ class Production:
                     (self.folder / ".lock").unlink(missing_ok=True)
                     self.folder.rmdir()
 
+    def graph_to_store(self) -> ToolGraph:
+        return self.graph
+
     def _resume(self, journal: Journal) -> None:
         stored = generation_folder.read_state(self.folder)
         journal.load()
@@ -127,7 +130,7 @@ class Production:
         suite = replace(suite, about=about)
         rejected = map(_rejected_row, funnel.rejected)
         generation_folder.write_generated(
-            self.folder, self.settings, suite, self.graph, rejected, data_card(suite)
+            self.folder, self.settings, suite, self.graph_to_store(), rejected, data_card(suite)
         )
 
 

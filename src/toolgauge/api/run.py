@@ -73,12 +73,16 @@ def run(
         raise InputError("--trials must be at least 1.")
     selection = cast(Selection, {k: v for k, v in options.items() if k in Selection.__optional_keys__})
     whole = open_suite(suite)
-    benchmark = benchmark_for(whole, mode)
+    benchmark = benchmark_for(whole, mode or ("agent" if world else None))
     if style not in (None, *benchmark.styles):
         raise InputError(
             f"--mode {benchmark.mode} takes --style {' or '.join(benchmark.styles)}, not {style}."
         )
     scored, shown, given_up = tasks_and_shots(whole, selection, shots)
+    if world and tools is None and benchmark.mode == "agent":
+        from toolgauge.api.world_mode import live_tools
+
+        tools = live_tools(whole, world)
     scored = scored if tools is None else with_catalogue(scored, tools)
     scoring = ScoreOptions(
         protocol, benchmark.mode, False, bertscore, Selection(ids=[t.id for t in scored.tasks])

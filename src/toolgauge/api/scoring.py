@@ -15,6 +15,7 @@ from toolgauge.core.scores import Attempt, Protocol, Scorecard
 from toolgauge.core.signature import Signature, digest
 from toolgauge.core.suite import Suite, Task
 from toolgauge.engine.journal import JobKey, Journal
+from toolgauge.formats.changes import FIELD
 from toolgauge.formats.run_folder import JOURNAL, Manifest, request_hash, require_manifests
 
 
@@ -127,7 +128,8 @@ def catalogue_hash(suite: Suite) -> str:
 
 def _substance(task: Task) -> tuple[Any, ...]:
     plan = task.plan
-    return task.id, task.request, plan.steps, plan.nodes, plan.links, task.files, task.turns, task.answer
+    gold = task.id, task.request, plan.steps, plan.nodes, plan.links, task.files, task.turns, task.answer
+    return (*gold, task.extra[FIELD]) if FIELD in task.extra else gold
 
 
 def stored_attempt(

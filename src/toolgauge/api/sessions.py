@@ -128,7 +128,7 @@ class Session:
                 self._cache.close()
 
         try:
-            with _terminate_as_interrupt():
+            with terminate_as_interrupt():
                 return run_blocking(closing())
         except KeyboardInterrupt:
             self.halt.set("interrupted")
@@ -189,7 +189,7 @@ def _given(values: dict[str, Any] | None) -> dict[str, Any]:
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
+def terminate_as_interrupt() -> Iterator[None]:
     """Schedulers and CI systems stop a job with SIGTERM, which should end as cleanly as Ctrl-C."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     if not on_main_thread or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:

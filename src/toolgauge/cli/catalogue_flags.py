@@ -4,14 +4,11 @@ from typing import Annotated
 
 import typer
 
-Tools = Annotated[
-    str,
-    typer.Argument(
-        metavar="TOOLS",
-        help="An OpenAPI file, function schemas, an mcpServers file, 'mcp:COMMAND ARGS', an MCP server's URL, "
-        "a .py file, a suite, or a graph file.",
-    ),
-]
+TOOLS_HELP = (
+    "An OpenAPI file, function schemas, an mcpServers file, 'mcp:COMMAND ARGS', an MCP server's URL, "
+    "a .py file, a suite, or a graph file."
+)
+Tools = Annotated[str, typer.Argument(metavar="TOOLS", help=TOOLS_HELP)]
 Include = Annotated[
     list[str] | None,
     typer.Option(

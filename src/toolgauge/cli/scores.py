@@ -8,6 +8,7 @@ import typer
 from toolgauge.cli.output import note, print_json, print_table, say
 from toolgauge.cli.verdicts import exit_status, print_decision, print_gates
 from toolgauge.core.errors import InputError
+from toolgauge.core.scores import LOWER_IS_BETTER
 
 if TYPE_CHECKING:
     from toolgauge.analysis.summary import Result, Score
@@ -85,7 +86,7 @@ def _print_result(result: "Result", by_tool: bool, complete: bool) -> None:
     say()
     columns = {result.protocol: result.metrics} | ({"strict": result.strict} if result.strict else {})
     rows = [
-        [f"{name} (lower is better)" if name == "ned" else name]
+        [f"{name} (lower is better)" if name in LOWER_IS_BETTER else name]
         + [cell for scores in columns.values() for cell in _cells(scores.get(name))]
         for name in result.metrics
     ]

@@ -15,7 +15,7 @@ Protocol = Literal["strict", "paper"]
 Mode = Literal["plan", "step", "agent"]
 Style = Literal["json", "native", "react"]
 
-LOWER_IS_BETTER = frozenset({"ned"})
+LOWER_IS_BETTER = frozenset({"ned", "unwanted_changes"})
 
 
 class Attempt(Struct, frozen=True):

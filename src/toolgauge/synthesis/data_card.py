@@ -11,6 +11,11 @@ from toolgauge.core.suite import Suite
 CHECKS = {
     "service_error": "the service answered",
     "reply": "the writer's replies can be read",
+    "execution": "every call works on the server",
+    "replay": "a fresh copy gives the same results and changes",
+    "needed": "leaving out any change gives another end state",
+    "answer": "each read is needed, and no answer is given away",
+    "exact": "what gets written is in the request, letter for letter",
     "graph": "the plan is sound, and has the sampled nodes and edges",
     "arguments": "arguments fit the schema, and none is a placeholder",
     "values": "the request gives every literal value",

@@ -31,14 +31,16 @@ class Stage(Struct, frozen=True):
 
 
 class Funnel:
-    def __init__(self, writer: Writer, panel: Panel, wanted: int, most_attempts: int) -> None:
+    def __init__(
+        self, writer: Writer, panel: Panel, wanted: int, most_attempts: int, seen: Duplicates | None = None
+    ) -> None:
         self.accepted: list[Candidate] = []
         self.rejected: list[Candidate] = []
         self.failed = 0
         """Candidates that a service's error cost. They are tried again on resume."""
         self.wanted, self.most_attempts = wanted, most_attempts
         self._writer, self._panel = writer, panel
-        self._seen = Duplicates()
+        self._seen = seen or Duplicates()
         self._waiting: dict[int, Candidate | None] = {}
 
     @property

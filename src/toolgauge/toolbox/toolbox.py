@@ -87,10 +87,10 @@ class Toolbox:
             output = await self._output(backend, job)
             images = tuple(map(workspace.add_image, output.images))
         except ToolFailure as failure:
-            return CallResult(_shortened(str(failure)), failed=True, error=failure.kind)
+            return CallResult(shortened(str(failure)), failed=True, error=failure.kind)
         except InputError as error:
             raise ServiceError(str(error), fatal=True) from None
-        return CallResult(_shortened("\n".join(filter(None, (*images, output.text)))), images)
+        return CallResult(shortened("\n".join(filter(None, (*images, output.text)))), images)
 
     async def close(self) -> None:
         """Release connections, processes and models."""
@@ -147,7 +147,7 @@ def _located(name: str, written: Any, workspace: Workspace) -> Any:
     return workspace.path(written)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     left_out = len(text) - MAX_RESULT_CHARACTERS
     note = f"\n[{left_out:,} more characters are left out.]" if left_out > 0 else ""
     return str(tidy(text[:MAX_RESULT_CHARACTERS])) + note

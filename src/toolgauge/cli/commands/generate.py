@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from toolgauge.cli.catalogue_flags import Exclude, Include, Tools
+from toolgauge.cli.catalogue_flags import TOOLS_HELP, Exclude, Include
 from toolgauge.cli.flag_groups import flag_groups
 from toolgauge.cli.model_flags import MODEL_HELP, model_flags
 from toolgauge.cli.output import print_json, print_table, say
@@ -26,7 +26,7 @@ def _writing_flags(
         list[str] | None, Option(metavar="single|chain|dag", help="Sample only this shape. Repeatable.")
     ] = None,
     max_size: Annotated[
-        int | None, Option(metavar="N", help="The most calls in a task. Default: 10.")
+        int | None, Option(metavar="N", help="The most calls in a task. Default: 10, or 5 with --world.")
     ] = None,
     max_attempts: Annotated[
         int | None, Option(metavar="N", help="The most candidates to try. Default: 10 for each task.")
@@ -64,7 +64,9 @@ def _rule_flags(
 
 @flag_groups(writing=_writing_flags, rules=_rule_flags, calling=model_flags)
 def command(
-    tools: Tools,
+    tools: Annotated[
+        str | None, Argument(metavar="TOOLS", help=f"{TOOLS_HELP} Not needed with --world.")
+    ] = None,
     *,
     n: Annotated[int, Option("-n", metavar="N", help="How many accepted tasks to make.")],
     out: Annotated[
@@ -75,6 +77,10 @@ def command(
         Option(
             "--model", "-m", metavar="MODEL", help=f"The writer: {MODEL_HELP} Default: a small local model."
         ),
+    ] = None,
+    world: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Prove each task by running it on the MCP server that this file starts."),
     ] = None,
     include: Include = None,
     exclude: Exclude = None,
@@ -90,7 +96,7 @@ def command(
 
     options = {"include": include or (), "exclude": exclude or (), **writing, **rules, **calling}
     try:
-        _show(generate(tools, model or DEFAULT_MODEL, n=n, out=out, **options), json)
+        _show(generate(tools, model or DEFAULT_MODEL, n=n, out=out, world=world, **options), json)
     except TooFewTasks as stop:
         _show(stop.generation, json)
         raise

@@ -22,6 +22,9 @@ MEANINGS = {
     "ans_acc": "Right answers, end to end",
     "ans_img_acc": "The same, with the tasks that make a picture",
     "objective_acc": "Right answers, where the answer is exact",
+    "success": "The right end state and answer, by any route",
+    "goal_reached": "The same, whatever else was changed",
+    "unwanted_changes": "Tasks in which something else was changed",
     "tool_f1": "Choice of tools",
     "perception_f1": "Choice of perception tools",
     "operation_f1": "Choice of operation tools",
@@ -46,6 +49,9 @@ MEANINGS = {
     "format": "Neither a call nor an answer could be read",
     "unknown_tool": "A tool that is not on offer",
     "bad_arguments": "Arguments that the tool cannot take",
+    "missing_change": "Something that had to change did not",
+    "wrong_change": "It changed, but not as asked",
+    "unwanted_change": "Something changed that had to stay",
     "tool_failure": "A call that ran and failed",
 }
 

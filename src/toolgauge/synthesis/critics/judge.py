@@ -48,7 +48,7 @@ EXAMPLES = (
     ),
 )
 _QUESTIONS = {"fits": "The plan does not fit the request.", "executable": "The plan cannot be carried out."}
-_SCHEMA = record(
+SCHEMA = record(
     reason={"type": "string", "maxLength": 240}, **{key: {"type": "boolean"} for key in _QUESTIONS}
 )
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
@@ -56,7 +56,7 @@ _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 
 def judge_request(task: Task, suite: Suite) -> Request:
     question = f"Plan:\n{outline(task.plan, suite)}\nRequest: {' '.join(task.request.split())}"
-    return Request(primed(INSTRUCTION, EXAMPLES, question), schema=_SCHEMA, temperature=0)
+    return Request(primed(INSTRUCTION, EXAMPLES, question), schema=SCHEMA, temperature=0)
 
 
 def read_verdict(reply: Reply) -> Verdict:

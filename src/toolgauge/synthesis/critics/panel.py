@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from toolgauge.core.suite import Suite
+from toolgauge.core.chat import Request
+from toolgauge.core.suite import Suite, Task
 from toolgauge.engine.caller import Caller
 from toolgauge.engine.jobs import Conversation
 from toolgauge.synthesis.candidates import WRITER, Candidate
@@ -17,13 +18,16 @@ class Panel:
         self._trip = round_trip.RoundTrip(suite, planner.model.any_schema) if planner else None
         self.names = (WRITER, *rules.NAMES, judge.NAME, *([round_trip.NAME] if planner else []))
 
+    def judge_request(self, task: Task) -> Request:
+        return judge.judge_request(task, self._suite)
+
     async def examine(self, candidate: Candidate, conversation: Conversation) -> Candidate:
         """The candidate with its verdicts. No model is paid to look at one that is already rejected."""
         if candidate.rejection:
             return candidate
         task, verdicts = candidate.task, [*candidate.verdicts, *self._rules.verdicts(candidate)]
         if all(verdict.passed for verdict in verdicts):
-            reply = await conversation.ask(judge.judge_request(task, self._suite), self._critic)
+            reply = await conversation.ask(self.judge_request(task), self._critic)
             verdicts.append(judge.read_verdict(reply))
         if self._trip and all(verdict.passed for verdict in verdicts):
             reply = await conversation.ask(self._trip.request(task), self._planner)

@@ -84,30 +84,34 @@ class RequestWriter:
     async def _attempt(
         self, task: Task, question: str, seed: int, conversation: Conversation
     ) -> Task | Verdict:
-        calls = len(task.plan.nodes)
-        schema = record(
-            steps={"type": "array", "items": _STEP, "minItems": calls, "maxItems": calls},
-            request=request_schema(calls),
-        )
+        schema = record(**wording_schemas(len(task.plan.nodes)))
         messages = primed(INSTRUCTION, EXAMPLES, question)
         reply = await conversation.ask(Request(messages, schema=schema, temperature=TEMPERATURE, seed=seed))
-        parsed = read_object(reply, _is_complete)
+        parsed = read_object(reply, is_complete)
         if parsed.outcome != "ok":
             return Verdict(WRITER, False, f"No request was written: {parsed.detail}.")
         steps = tuple(step.strip() for step in parsed.value["steps"])
         return replace(task, request=parsed.value["request"].strip(), plan=replace(task.plan, steps=steps))
 
     def _faults(self, task: Task) -> list[str]:
-        """Without the names in brackets, which the writer might repeat."""
-        failed = (verdict for verdict in self._rules.verdicts(Candidate(task)) if not verdict.passed)
-        return [re.sub(r" \([^()]*\)(?=\.)", "", verdict.reason) for verdict in failed]
+        return faults_among(self._rules.verdicts(Candidate(task)))
+
+
+def faults_among(verdicts: list[Verdict]) -> list[str]:
+    """Without the names in brackets, which the writer might repeat."""
+    return [re.sub(r" \([^()]*\)(?=\.)", "", verdict.reason) for verdict in verdicts if not verdict.passed]
+
+
+def wording_schemas(calls: int) -> dict[str, dict[str, Any]]:
+    steps = {"type": "array", "items": _STEP, "minItems": calls, "maxItems": calls}
+    return {"steps": steps, "request": request_schema(calls)}
 
 
 def request_schema(calls: int) -> dict[str, Any]:
     return {"type": "string", "minLength": 12, "maxLength": 300 + 200 * calls}
 
 
-def _is_complete(value: dict[str, Any]) -> bool:
+def is_complete(value: dict[str, Any]) -> bool:
     steps = value.get("steps")
     has_steps = isinstance(steps, list) and bool(steps) and all(isinstance(step, str) for step in steps)
     return has_steps and isinstance(value.get("request"), str)

@@ -1,0 +1,1 @@
+"""Tasks whose calls have run in a world, before their request is written."""

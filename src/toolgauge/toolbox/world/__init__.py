@@ -1,0 +1,1 @@
+"""Worlds: an MCP server on a fresh copy of its data, for each task and trial."""
