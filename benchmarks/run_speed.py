@@ -127,7 +127,7 @@ def main() -> None:
             for n in range(arguments.repeats)
         )
         print(
-            f"the limit {limit:.2f} s; bare aiohttp {bare:.2f} s; toolgauge {ours:.2f} s: {limit / ours:.0%} of the limit"
+            f"limit {limit:.2f} s; bare aiohttp {bare:.2f} s; toolgauge {ours:.2f} s: {limit / ours:.0%} of the limit"
         )
         if arguments.inspect:
             theirs = time_process(

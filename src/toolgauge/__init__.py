@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from toolgauge.api.report import report as report
     from toolgauge.api.results import Incomplete as Incomplete
     from toolgauge.api.results import Results as Results
+    from toolgauge.api.review import export_reviewed as export_reviewed
     from toolgauge.api.review import review as review
     from toolgauge.api.run import run as run
     from toolgauge.api.score import score as score
@@ -49,6 +50,8 @@ if TYPE_CHECKING:
     from toolgauge.models.base import ServiceError as ServiceError
     from toolgauge.models.python import Planner as Planner
     from toolgauge.models.python import PlanTask as PlanTask
+    from toolgauge.rating.export import Exported as Exported
+    from toolgauge.rating.results import RatingResults as RatingResults
 
 __version__ = "0.1.0"
 
@@ -66,7 +69,7 @@ _PUBLIC = {
     "api.ratings": ["ratings"],
     "api.report": ["report"],
     "api.results": ["Incomplete", "Results"],
-    "api.review": ["review"],
+    "api.review": ["export_reviewed", "review"],
     "api.run": ["run"],
     "api.score": ["score"],
     "api.table": ["table"],
@@ -79,6 +82,8 @@ _PUBLIC = {
     "core.trajectory": ["Call", "ToolResult"],
     "models.base": ["Model", "ModelSettings", "ServiceError"],
     "models.python": ["PlanTask", "Planner"],
+    "rating.export": ["Exported"],
+    "rating.results": ["RatingResults"],
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 

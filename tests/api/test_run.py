@@ -14,6 +14,7 @@ from support.service import Say
 import toolgauge
 from toolgauge.api.selection import select
 from toolgauge.api.suites import open_suite
+from toolgauge.formats.taskbench import CRITICS
 
 
 @pytest.fixture
@@ -281,9 +282,19 @@ def test_the_splits_share_no_task_and_filters_combine(cli):
     assert list(result["groups"]) == ["type=chain", "tools=3", "tools=4"]
 
 
-def test_the_published_critics_filter_tasks(shared):
-    suite = open_suite(shared / "data/taskbench/multimedia")
-    passed = json.loads((suite.root / "alignment_ids.json").read_text())["all_alignment_id"]
-    chosen = {task.id for task in select(suite, {"critic": "all"})}
-    assert chosen == {task.id for task in suite.tasks} & set().union(*passed.values())
-    assert 0 < len(chosen) < len(suite.tasks)
+def test_the_published_critics_filter_tasks():
+    lists = {
+        "all_alignment_id": {"single": ["0"], "chain": [2], "dag": []},
+        "self_check_alignment_id": {"dag": ["1"]},
+    }
+    (search_suite(4) / "alignment_ids.json").write_text(json.dumps(lists))
+    chosen = {
+        critic: [task.id for task in select(open_suite("suite"), {"critic": critic})]
+        for critic in ("all", "model")
+    }
+    assert chosen == {"all": ["0", "2"], "model": ["1"]}
+
+
+@pytest.mark.parametrize("critic", CRITICS)
+def test_the_released_tasks_passed_every_published_critic(shared, critic):
+    assert len(select(open_suite(shared / "data/taskbench/multimedia"), {"critic": critic})) == 565

@@ -49,12 +49,12 @@ def import_callable(target: str) -> tuple[Callable[..., Any], str | None]:
 
 def describe_exception(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")]
-    theirs = [frame for frame in frames if _is_users(Path(frame.filename))]
+    theirs = [frame for frame in frames if is_users_file(Path(frame.filename))]
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
-def _is_users(file: Path) -> bool:
+def is_users_file(file: Path) -> bool:
     installed = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
     return not any(map(file.is_relative_to, (*installed, Path(__file__).parents[1])))
 
@@ -64,7 +64,7 @@ def _prepare_import(module_name: str, folder: Path) -> str | None:
     if module_name in sys.modules and module_name not in _hash_at_import:
         return None
     roots = [folder, *(Path(entry).resolve() for entry in sys.path)]
-    sources = _sources(module_name, [root for root in dict.fromkeys(roots) if _is_users(root)], roots)
+    sources = source_files(module_name, [root for root in dict.fromkeys(roots) if is_users_file(root)], roots)
     if not sources:
         return None
     content = hashlib.sha256()
@@ -81,7 +81,7 @@ def _prepare_import(module_name: str, folder: Path) -> str | None:
     return code_hash
 
 
-def _sources(module_name: str, users_roots: list[Path], all_roots: list[Path]) -> dict[str, Path]:
+def source_files(module_name: str, users_roots: list[Path], all_roots: list[Path]) -> dict[str, Path]:
     """The module and all that it imports from its own package or the user's folders, inside functions too."""
     package = module_name.partition(".")[0]
     sources: dict[str, Path] = {}

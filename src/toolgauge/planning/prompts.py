@@ -8,7 +8,7 @@ from typing import Any
 
 from toolgauge.core.chat import Brief, Message, Request
 from toolgauge.core.errors import InputError, log
-from toolgauge.core.plan import Plan, plain_value
+from toolgauge.core.plan import Argument, Node, Plan, Ref, plain_value
 from toolgauge.core.suite import Suite, Task
 from toolgauge.formats.files import read_text
 from toolgauge.formats.plans import plan_json
@@ -23,28 +23,15 @@ _GOAL = (
     "the calls."
 )
 _ORDER = "Its task_links has a pair for each call that must wait for another, and is empty if none does."
-# Small models copy a form's placeholders, so the form is shown filled in.
-_FORM = (
-    'This shows the form, with two imaginary tools, for the request "Find a recipe for pea soup and print it":\n'
-    '{"task_steps": ["Find a recipe for pea soup.", "Print the recipe."], "task_nodes": '
-)
-_LINKED = '"task_links": [{"source": "find_recipe", "target": "print_page"}]}'
-_FORMS = {
+_RULES = {
     "resource": (
         'A call has one argument for each of its inputs: a text, a file name, or "<node-j>", which stands for '
-        f'the output of call j. Calls count from 0, so "<node-0>" is the output of the first call.\n{_FORM}'
-        '[{"task": "Find Recipe", "arguments": ["pea soup"]}, {"task": "Print Page", "arguments": ["<node-0>"]}]}'
+        'the output of call j. Calls count from 0, so "<node-0>" is the output of the first call.'
     ),
-    "temporal": (
-        f"{_ORDER}\n{_FORM}"
-        '[{"task": "find_recipe", "arguments": [{"name": "dish", "value": "pea soup"}]}, '
-        '{"task": "print_page", "arguments": [{"name": "page", "value": "pea soup recipe"}]}], ' + _LINKED
-    ),
+    "temporal": _ORDER,
     "schema": (
         f'{_ORDER} Where a value comes from the output of call j, write "<node-j>", or name a part of it. Calls '
-        f"count from 0. Leave out optional parameters that are not needed.\n{_FORM}"
-        '[{"task": "find_recipe", "arguments": {"dish": "pea soup"}}, '
-        '{"task": "print_page", "arguments": {"page_id": "<node-0>.results[0].id"}}], ' + _LINKED
+        "count from 0. Leave out optional parameters that are not needed."
     ),
 }
 _ONE_MESSAGE = f"{_ROLE}\n{{tools}}\n\n{{format}}\n\n{{examples}}Request: {{request}}\nPlan:"
@@ -84,7 +71,7 @@ class PlanPrompt:
         shown = [(task.request, plan_text(task.plan, suite)) for task in demonstrations]
         self._parts = {
             "tools": catalogue_text(suite.tools),
-            "format": f"{_GOAL} {_FORMS[suite.kind]}{context_text(suite)}",
+            "format": f"{_GOAL} {_RULES[suite.kind]}\n{_filled_forms(suite)}{context_text(suite)}",
             "examples": "".join(f"Request: {request}\nPlan: {plan}\n\n" for request, plan in shown),
         }
         system = f"{_ROLE}\n{self._parts['tools']}\n\n{self._parts['format']}"
@@ -109,6 +96,20 @@ class PlanPrompt:
             for text in (template[:first], template[first:])
         )
         return Message("user", start + rest, shared=len(start))
+
+
+def _filled_forms(suite: Suite) -> str:
+    """Small models copy a form's placeholders, so the form is shown filled in: for one call, and for two."""
+    names = ("Find Recipe", "Print Page") if suite.kind == "resource" else ("find_recipe", "print_page")
+    page = {"resource": Ref(0), "temporal": "pea soup recipe"}.get(suite.kind, Ref(0, ".results[0].id"))
+    find, show = Node(names[0], (Argument("dish", "pea soup"),)), Node(names[1], (Argument("page", page),))
+    one = Plan(("Find a recipe for flatbread.",), (Node(names[0], (Argument("dish", "flatbread"),)),))
+    two = Plan(("Find a recipe for pea soup.", "Print the recipe."), (find, show), ((0, 1),))
+    return (
+        "These two show the form, with imaginary tools.\n"
+        f'For "I would like to bake flatbread": {plan_text(one, suite)}\n'
+        f'For "Find a recipe for pea soup and print it": {plan_text(two, suite)}'
+    )
 
 
 def brief_of(suite: Suite, task: Task) -> Brief:

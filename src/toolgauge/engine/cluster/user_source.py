@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from toolgauge.core.errors import InputError
 from toolgauge.engine.cluster.wire import unpack
-from toolgauge.models.user_code import _is_users, _sources, describe_exception, import_callable
+from toolgauge.models.user_code import describe_exception, import_callable, is_users_file, source_files
 
 
 class UserSource(NamedTuple):
@@ -69,8 +69,8 @@ def of_function(function: Callable[..., Any], name: str) -> UserSource:
 
 def _files(modules: Iterable[str], folder: Path) -> dict[str, bytes]:
     """Installed packages are left out: a part of one would hide the whole on the worker."""
-    roots = [root for root in (Path(entry).resolve() for entry in (folder, *sys.path)) if _is_users(root)]
-    found = {name: file for module in modules for name, file in _sources(module, roots, roots).items()}
+    roots = [root for root in (Path(entry).resolve() for entry in (folder, *sys.path)) if is_users_file(root)]
+    found = {name: file for module in modules for name, file in source_files(module, roots, roots).items()}
     return {
         name.replace(".", "/") + ("/__init__.py" if file.stem == "__init__" else ".py"): file.read_bytes()
         for name, file in found.items()
