@@ -3,6 +3,7 @@
     python benchmarks/tool_replay.py $TOOLGAUGE_TEST_DATA/data/gta [--only OCR Plot] [--settings FILE]
 
 The gold's results come from other models and have mistakes of their own, so agreement is not accuracy.
+CPU time is this process's own, so it leaves out sandboxes and services.
 Exit status 1 means that a floor in FLOORS was missed.
 """
 
@@ -10,7 +11,6 @@ import argparse
 import asyncio
 import json
 import math
-import os
 import re
 import statistics
 import sys
@@ -77,9 +77,9 @@ async def replay_call(box, task, turn, workspace) -> Replayed:
     image = call.arguments.get("image", "")
     needs_image = any(parameter.type == "image" for parameter in TOOLS[call.name].parameters)
     own_image = not needs_image or image == PLACEHOLDER or workspace.name_of(image) is not None
-    start, cpu_start = time.perf_counter(), sum(os.times()[:4])
+    start, cpu_start = time.perf_counter(), time.process_time()
     result = await box.call(call, task, workspace)
-    times = time.perf_counter() - start, sum(os.times()[:4]) - cpu_start
+    times = time.perf_counter() - start, time.process_time() - cpu_start
     return Replayed(task.id, call.name, call.arguments, gold, result.text, result.error, own_image, *times)
 
 

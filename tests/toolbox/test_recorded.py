@@ -57,9 +57,10 @@ def test_the_golds_placeholder_is_the_latest_made_picture(bench):
     assert (made.text, wrong.failed, right.images) == ("generated/1.png", True, ("generated/2.png",))
 
 
-def test_gold_that_misnames_the_only_image_still_answers(bench):
-    bench.turns = (turn("OCR", "words", image="image/lost.jpg"),)
-    calls = [("OCR", {"image": image}) for image in (PICTURE, "image/lost.jpg", "image/other.jpg")]
+@pytest.mark.parametrize("lost", ["image/lost.jpg", PLACEHOLDER])
+def test_gold_that_misnames_the_only_image_still_answers(bench, lost):
+    bench.turns = (turn("OCR", "words", image=lost),)
+    calls = [("OCR", {"image": image}) for image in (PICTURE, lost, "image/other.jpg")]
     assert [result.failed for result in bench.calls(calls, backend="recorded")] == [False, False, True]
 
 

@@ -33,13 +33,14 @@ class Recorded(Backend):
 def _recorded_result(job: Job) -> ToolResult:
     if job.task is None:
         raise ToolFailure("The recorded back end answers only within a task of a suite.")
-    made_in_gold = {PLACEHOLDER}
+    made_in_gold: set[str] = set()
     for turn in job.task.turns:
         if turn.call and turn.result and turn.call.name == job.tool.name:
             with suppress(BadArguments):
                 if _matches(job, read_arguments(job.tool, turn.call.arguments), made_in_gold):
                     return turn.result
-        made_in_gold.update(map(normal_path, turn.result.images if turn.result else ()))
+        if turn.result and turn.result.images:
+            made_in_gold.update(map(normal_path, (PLACEHOLDER, *turn.result.images)))
     for name in _file_parameters(job.tool) & job.arguments.keys():
         job.workspace.path(job.arguments[name])  # A file that the task lacks is the likelier cause.
     raise ToolFailure("No result is recorded for these arguments.")
