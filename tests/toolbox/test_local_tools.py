@@ -8,6 +8,7 @@ from support.toolboxes import PICTURE
 from toolgauge.models.base import ServiceError
 from toolgauge.toolbox.arguments import read_box
 from toolgauge.toolbox.detector import boxes_text, distinct
+from toolgauge.toolbox.painting import fingerprint
 from toolgauge.toolbox.pictures import overlap
 
 
@@ -106,3 +107,10 @@ def test_diffusers_makes_and_edits_pictures(bench, tmp_path):
     cat, again, dog, edited = map(bench.opened, results)
     assert cat.size == (64, 64) and cat.tobytes() == again.tobytes() != dog.tobytes()
     assert edited.size == (200, 100) and edited.getcolors(1) is None
+
+
+def test_a_pipeline_is_known_by_its_content(tmp_path):
+    for name, weights in {"one": b"ab", "copy": b"ab", "tuned": b"ac"}.items():
+        (tmp_path / name / "unet").mkdir(parents=True)
+        (tmp_path / name / "unet/weights.safetensors").write_bytes(weights * 5000)
+    assert fingerprint(tmp_path / "one") == fingerprint(tmp_path / "copy") != fingerprint(tmp_path / "tuned")

@@ -1,12 +1,12 @@
 """TextToImage and ImageStylization: on diffusers, on an image service, or as a marked placeholder."""
 
 import asyncio
+import hashlib
 import inspect
 from pathlib import Path
 from typing import Any
 
 from toolgauge.core.errors import InputError, log
-from toolgauge.core.signature import digest
 from toolgauge.models.local.hub import first_line
 from toolgauge.toolbox.backend import Backend, Job, Output
 from toolgauge.toolbox.base import ToolFailure, ToolSettings
@@ -82,11 +82,10 @@ class Diffusion(LocalBackend):
     async def check(self, tool: str) -> None:
         await super().check(tool)
         self._folder = await asyncio.to_thread(_pipeline_folder, self._model)
+        self._content = await asyncio.to_thread(fingerprint, self._folder)
 
     def identity(self, tool: str) -> Any:
-        files = [path for path in sorted(self._folder.rglob("*")) if path.is_file()]
-        stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-        return [super().identity(tool), digest(stamps), chosen_device(self._device)]
+        return [super().identity(tool), self._content, chosen_device(self._device)]
 
     def load(self) -> Any:
         import diffusers
@@ -132,6 +131,21 @@ def _pipeline_folder(model: str) -> Path:
         return Path(DiffusionPipeline.download(model, use_safetensors=True))
     except Exception as error:  # The hub's client lets its HTTP library's errors through.
         raise InputError(f"Cannot get the diffusers pipeline {model!r} ({first_line(error)}).") from None
+
+
+def fingerprint(pipeline: Path) -> str:
+    """A hash of up to 256 pieces of each file that is loaded, so that copies of a folder agree."""
+    content = hashlib.sha256()
+    for path in sorted(pipeline.rglob("*")):
+        name = path.relative_to(pipeline).as_posix()
+        if path.suffix in (".json", ".txt", ".model", ".safetensors") and not name.startswith("."):
+            size = path.stat().st_size
+            content.update(f"{name}:{size}:".encode())
+            with path.open("rb") as file:
+                for start in range(0, size, max(4096, size // 256)):
+                    file.seek(start)
+                    content.update(file.read(4096))
+    return content.hexdigest()
 
 
 def _prompt(job: Job) -> str:
