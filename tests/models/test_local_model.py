@@ -207,7 +207,7 @@ def test_close_ends_the_work_and_frees_the_network(tiny):
 
 
 INTERRUPTED = """
-import asyncio, sys
+import asyncio, signal, sys
 from toolgauge.core.chat import Message, Request
 from toolgauge.models.base import ModelSettings
 from toolgauge.models.local import LocalModel
@@ -219,6 +219,7 @@ async def main():
     asyncio.get_running_loop().call_later(3, print, "busy")
     await model.complete(Request((Message("user", "Hi"),), pattern="[a-z ]{100000}", max_tokens=8000))
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 try:
     asyncio.run(main())
 except KeyboardInterrupt:
