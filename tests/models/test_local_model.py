@@ -217,7 +217,10 @@ async def main():
     if sys.argv[2] == "writing":
         await model.complete(Request((Message("user", "Hi"),), max_tokens=1))
     asyncio.get_running_loop().call_later(3, print, "busy")
-    await model.complete(Request((Message("user", "Hi"),), pattern="[a-z ]{100000}", max_tokens=8000))
+    try:
+        await model.complete(Request((Message("user", "Hi"),), pattern="[a-z ]{100000}", max_tokens=8000))
+    finally:
+        await model.close()
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 try:
@@ -235,6 +238,6 @@ def test_ctrl_c_ends_the_process_cleanly(moment):
         try:
             assert process.stdout.readline() == "busy\n"
             process.send_signal(signal.SIGINT)
-            assert (*process.communicate(timeout=30), process.returncode) == ("", "", 130)
+            assert (*process.communicate(timeout=120), process.returncode) == ("", "", 130)
         finally:
             process.kill()

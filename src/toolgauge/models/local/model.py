@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolgauge.core.chat import Reply, Request
@@ -28,7 +29,7 @@ class LocalModel(Model):
         self._asked_precision = checked_precision(settings.extra_body.get("precision", "auto"))
         if unused := settings.extra_body.keys() - {"precision"}:
             log.warning("A local: model's only option is precision. It ignores %s.", some(sorted(unused)))
-        self._worker = Worker(self._load)
+        self._worker = Worker(self._fetch, self._load)
 
     @property
     def constrained(self) -> bool:
@@ -46,7 +47,7 @@ class LocalModel(Model):
         return await asyncio.wrap_future(self._worker.submit(request))
 
     async def close(self) -> None:
-        worker, self._worker = self._worker, Worker(self._load)
+        worker, self._worker = self._worker, Worker(self._fetch, self._load)
         await asyncio.to_thread(worker.stop)
 
     @cached_property
@@ -57,8 +58,11 @@ class LocalModel(Model):
     def _place(self) -> tuple[str, str]:
         return place(self._asked_precision)
 
-    def _load(self, check: Callable[[], None]) -> "Engine":
-        folder = hub.chat_model_folder(self.id)  # A wrong model is reported before the slow imports.
+    def _fetch(self) -> Path:
+        return hub.chat_model_folder(self.id)
+
+    def _load(self, folder: Path, check: Callable[[], None]) -> "Engine":
         from toolgauge.models.local.engine import Engine
 
+        check()
         return Engine(folder, self.settings, *self._place, check)

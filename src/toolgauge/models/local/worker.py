@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from toolgauge.core.chat import Reply, Request
@@ -40,8 +41,11 @@ class _Job:
 class Worker:
     """Loads the model at the first request. Its thread lives only while there is work."""
 
-    def __init__(self, load: Callable[[Callable[[], None]], "Engine"]) -> None:
-        self._load = load
+    def __init__(
+        self, fetch: Callable[[], Path], load: Callable[[Path, Callable[[], None]], "Engine"]
+    ) -> None:
+        self._fetch, self._load = fetch, load
+        self._fetching = False
         self._engine: Engine | None = None
         self._failure: str | None = None
         self._lock = threading.Lock()
@@ -65,7 +69,8 @@ class Worker:
         for job in self._all_jobs():
             job.future.cancel()
         if thread := self._thread:
-            thread.join(3)
+            # Python can hang on exit if a thread is left in the middle of importing torch.
+            thread.join(1 if self._fetching else None)
         if self._thread is None and self._engine:
             self._engine = None
             gc.collect()  # The next model needs the memory, and a network's hooks form cycles.
@@ -112,7 +117,7 @@ class Worker:
     def _turn(self) -> None:
         if self._failure:
             raise InputError(self._failure)
-        engine = self._engine = self._engine or self._load(self._check)
+        engine = self._engine = self._engine or self._new_engine()
         while self._new:
             self._begin(engine, self._new[0])
             with self._lock:
@@ -126,6 +131,15 @@ class Worker:
             for generation, error in engine.batch.step().items():
                 job = self._jobs[generation]
                 job.settle(error or engine.reply(job.request, generation, time.monotonic() - job.started))
+
+    def _new_engine(self) -> "Engine":
+        self._fetching = True
+        try:
+            folder = self._fetch()
+        finally:
+            self._fetching = False
+        self._check()
+        return self._load(folder, self._check)
 
     def _begin(self, engine: "Engine", job: _Job) -> None:
         if job.future.done():
