@@ -27,7 +27,8 @@ def coverage_faults(task: Task, tools: Mapping[str, Tool]) -> Iterator[Fault]:
     if len(plan.steps) != len(plan.nodes):
         return
     known = [stems(_about(node, tools.get(node.tool))) for node in plan.nodes]
-    lookups = {reference.node for node in plan.nodes for reference in node.references() if reference.field}
+    # In an executed task, every reference is to a value that was picked out of a result.
+    lookups = {ref.node for node in plan.nodes for ref in node.references() if ref.field or task.turns}
     for index, (node, step) in enumerate(zip(plan.nodes, plan.steps, strict=True)):
         if known[index].isdisjoint(stems(step)):
             yield Fault("stray_step", f"Step {index + 1} says nothing of its call, {node.tool}.")
@@ -41,4 +42,5 @@ def _about(node: Node, tool: Tool | None) -> str:
     values = (
         plain_value(argument.value) for argument in node.arguments if not any(references_in(argument.value))
     )
-    return " ".join([node.tool, gist(tool.description) if tool else "", *map(str, values)])
+    text = " ".join([node.tool, gist(tool.description) if tool else "", *map(str, values)])
+    return f"{text} folder" if "directory" in node.tool.casefold() else text
