@@ -22,7 +22,7 @@ WORDS = [
     "olive",
     "pearl",
 ]
-APPROVAL = {"reason": "It does what is asked.", "fits": True, "executable": True}
+APPROVAL = {"fits": True, "executable": True}
 
 
 def stage(task):

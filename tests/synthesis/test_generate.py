@@ -59,7 +59,7 @@ class Unsteady:
                 raise self.error
             await asyncio.sleep(random.random() / 500)
             if stage(task) == "judge":
-                return APPROVAL | {"fits": len(task.prompt) % 3 > 0}
+                return APPROVAL | {"fits": random.Random(task.prompt).random() > 1 / 3}
             return write(task)
 
         return answer
@@ -174,13 +174,18 @@ def test_only_a_plain_yes_passes_the_model_critic(verdict, tmp_path):
 
 
 def test_another_model_can_judge_and_its_reason_is_kept(tmp_path):
+    answers = iter(['"no", "Reason": "It never commits."', '"yes"'])
+
     def critic(task):
         assert stage(task) == "judge"
-        return 'Verdict:\n```json\n{"Reason": "Sound.", "fits": "yes", "executable": true}\n```'
+        return f'Verdict:\n```json\n{{"executable": true, "fits": {next(answers)}}}\n```'
 
-    generate(TOOLS, write, critic=critic, n=1, out=tmp_path / "s")
-    assert {"critic": "model", "passed": True, "reason": "Sound."} in rows(tmp_path / "s/data.json")[0][
-        "verdicts"
+    assert generate(TOOLS, write, critic=critic, n=1, out=tmp_path / "s").attempts == 2
+    assert rows(tmp_path / "s/rejected.jsonl")[0]["verdicts"][-1]["reason"].endswith(
+        "request. It never commits."
+    )
+    assert [v["passed"] for v in rows(tmp_path / "s/data.json")[0]["verdicts"] if v["critic"] == "model"] == [
+        True
     ]
 
 
@@ -190,7 +195,9 @@ def test_a_request_that_omits_a_value_gets_one_more_try(tmp_path):
             return {"steps": ["Commit."], "request": "Commit my work."}
         return write(task)
 
-    result = generate(TOOLS, forgetful, n=3, out=tmp_path / "s", include=["git_commit"])
+    result = generate(
+        TOOLS, forgetful, n=3, out=tmp_path / "s", include=["git_commit"], context={"repo_path": "/r"}
+    )
     assert (result.tasks, result.attempts) == (3, 3)
 
 

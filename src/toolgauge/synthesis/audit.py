@@ -70,7 +70,7 @@ class Auditor:
                 yield from named_faults(node, tool, self._context)
 
     def values(self, task: Task, verbatim: bool = False) -> Iterator[Fault]:
-        """Unless `verbatim`, a resource suite's texts may be reworded a little, as most in TaskBench are."""
+        """Unless `verbatim`, free text and a resource suite's texts may be reworded a little."""
         if not task.request.strip():
             yield Fault("empty_request", "The request is empty.")
             return
@@ -82,7 +82,7 @@ class Auditor:
                 name = names.resolve(argument.name or "")
                 if self._is_context(name, argument.value):
                     continue
-                free = (self._kind == "resource" and not verbatim) or (tool.name, name) in self._free
+                free = not verbatim and (self._kind == "resource" or (tool.name, name) in self._free)
                 for value in unstated(argument.value, parameters.get(name), wording, free):
                     what = "value" if media_kind(str(value)) == "text" else "file"
                     use = f"{tool.name}, {name}" if name else tool.name

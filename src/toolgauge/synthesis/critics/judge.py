@@ -12,50 +12,44 @@ from toolgauge.synthesis.writing.outline import outline, primed
 NAME = "model"
 INSTRUCTION = """\
 You check a plan against a person's request. Reply with one JSON object.
-"reason": one short sentence that compares the two.
 "fits": true only if the request calls for every action, and the plan does all that the request asks.
-"executable": true only if the actions can be carried out in this order with these values."""
+"executable": true only if the actions can be carried out in this order with these values.
+"reason": what is wrong, in one short sentence. Leave it out if both are true."""
+_SOUND = {"fits": True, "executable": True}
 EXAMPLES = (
     (
-        "Plan:\n1. get invoice: Returns one invoice; invoice id = 4471\n"
-        "2. refund payment: Pays money back; invoice id = 4471; after 1\n"
-        "Request: Pull up invoice 4471 for me.",
-        {"reason": "The request does not ask for the refund.", "fits": False, "executable": True},
+        "Request: Pull up invoice 4471 for me.\nPlan:\n"
+        "1. get invoice: Returns one invoice; invoice id = 4471\n"
+        "2. refund payment: Pays money back; invoice id = 4471",
+        _SOUND | {"fits": False, "reason": "Nobody asked for a refund."},
     ),
     (
-        "Plan:\n1. top albums: Lists the albums that are played most\n"
-        "2. album tracks: Get the tracks of an album; album id = the first of the results from 1\n"
-        "Request: What's the most played album right now? Show me its tracks.",
-        {
-            "reason": "It asks for the top album and its tracks, and the plan gets both.",
-            "fits": True,
-            "executable": True,
-        },
+        "Request: Which songs are on the most played album?\nPlan:\n"
+        "1. top albums: Lists the most played albums\n"
+        "2. album tracks: Get an album's tracks; album id = the top result of action 1",
+        _SOUND,
     ),
     (
-        "Plan:\n1. create event: Adds an event to the calendar; title = 'Dentist'\n"
-        "Request: Put 'Dentist' in my calendar and text Sam about it.",
-        {"reason": "No action sends the text to Sam.", "fits": False, "executable": True},
+        "Request: Put 'Dentist' in my calendar and text Sam about it.\nPlan:\n"
+        "1. create event: Adds an event; title = 'Dentist'",
+        _SOUND | {"fits": False, "reason": "No action texts Sam."},
     ),
     (
-        "Plan:\n1. find contacts: Searches the address book; query = 'Priya Nair'\n"
-        "Request: I lost her number. Can you look up Priya Nair?",
-        {
-            "reason": "It asks to look up Priya Nair, and the plan does that.",
-            "fits": True,
-            "executable": True,
-        },
+        "Request: Book 'Dentist', then let Sam know by email.\nPlan:\n"
+        "1. create event: Adds an event; title = 'Dentist'\n2. send mail: Sends an email; to = 'Sam'",
+        _SOUND,
     ),
 )
 _QUESTIONS = {"fits": "The plan does not fit the request.", "executable": "The plan cannot be carried out."}
+# The verdict comes first: a small model that explains first talks itself into rejecting sound plans.
 SCHEMA = record(
-    reason={"type": "string", "maxLength": 240}, **{key: {"type": "boolean"} for key in _QUESTIONS}
-)
+    fits={"type": "boolean"}, executable={"type": "boolean"}, reason={"type": "string", "maxLength": 160}
+) | {"required": [*_QUESTIONS]}
 _ANSWERS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def judge_request(task: Task, suite: Suite) -> Request:
-    question = f"Plan:\n{outline(task.plan, suite)}\nRequest: {' '.join(task.request.split())}"
+    question = f"Request: {' '.join(task.request.split())}\nPlan:\n{outline(task.plan, suite)}"
     return Request(primed(INSTRUCTION, EXAMPLES, question), schema=SCHEMA, temperature=0)
 
 
@@ -65,8 +59,10 @@ def read_verdict(reply: Reply) -> Verdict:
     if parsed.outcome != "ok":
         return Verdict(NAME, False, f"The critic gave no verdict: {parsed.detail}.")
     objections = [_QUESTIONS[key] for key, answer in _answers(parsed.value).items() if not answer]
-    reason = str(fold_keys(parsed.value).get("reason") or "").strip()
-    return Verdict(NAME, not objections, " ".join([*objections, reason]).strip())
+    if not objections:
+        return Verdict(NAME, True, "The plan fits the request, and can be carried out.")
+    fields = fold_keys(parsed.value)
+    return Verdict(NAME, False, " ".join([*objections, str(fields.get("reason") or "")]).strip())
 
 
 def _answers(value: dict[str, Any]) -> dict[str, bool | None]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from toolgauge.core.suite import Suite, Task
 from toolgauge.core.tool import Tool, fold_name
@@ -11,6 +10,7 @@ from toolgauge.synthesis.candidates import Candidate, Verdict
 from toolgauge.synthesis.critics.arguments import shown
 from toolgauge.synthesis.critics.coverage import coverage_faults
 from toolgauge.synthesis.critics.structure import Fault, sample_faults
+from toolgauge.synthesis.writing.outline import scalars_in
 
 NAMES = ("graph", "arguments", "values", "coverage", "leak")
 
@@ -25,22 +25,29 @@ class RuleCritics:
         self._suite, self._auditor = suite, Auditor(suite)
         self._tools = {tool.name: tool for tool in suite.tools}
 
-    def verdicts(self, candidate: Candidate) -> list[Verdict]:
-        """One for each of NAMES."""
+    def faults(self, candidate: Candidate) -> dict[str, list[str]]:
+        """What each of NAMES finds."""
         task, auditor = candidate.task, self._auditor
         graph = [*auditor.structure(task), *self._deprecated(task)]
         if candidate.sample:
             graph += sample_faults(task.plan, candidate.sample, auditor.names, candidate.edges_sampled)
-        return [
-            _verdict("graph", graph),
-            self.arguments(task),
-            _verdict("values", auditor.values(task, verbatim=True)),
-            _verdict("coverage", coverage_faults(task, self._tools)),
-            _verdict("leak", auditor.leaks(task)),
-        ]
+        found = (
+            graph,
+            self._arguments(task),
+            auditor.values(task, verbatim=True),
+            coverage_faults(task, self._tools),
+            auditor.leaks(task),
+        )
+        return dict(zip(NAMES, map(_details, found), strict=True))
+
+    def verdicts(self, candidate: Candidate) -> list[Verdict]:
+        return [_verdict(name, details) for name, details in self.faults(candidate).items()]
 
     def arguments(self, task: Task) -> Verdict:
-        return _verdict("arguments", [*self._auditor.arguments(task), *self._placeholders(task)])
+        return _verdict("arguments", _details(self._arguments(task)))
+
+    def _arguments(self, task: Task) -> list[Fault]:
+        return [*self._auditor.arguments(task), *self._placeholders(task)]
 
     def _deprecated(self, task: Task) -> Iterator[Fault]:
         called = {self._auditor.names.resolve(node.tool) for node in task.plan.nodes}
@@ -56,21 +63,16 @@ class RuleCritics:
                 name = fold_name(argument.name or "")
                 if name in context or "enum" in str(schemas.get(argument.name or "")):
                     continue
-                for text in _texts(argument.value):
+                for text in map(str, scalars_in(argument.value)):
                     if _PLACEHOLDER.fullmatch(text.strip()) or fold_name(text) == name:
                         yield Fault(
                             "placeholder", f"{shown(text)} is a placeholder, not a value ({node.tool})."
                         )
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def _details(faults: Iterable[Fault]) -> list[str]:
+    return list(dict.fromkeys(fault.detail for fault in faults))
 
 
-def _verdict(critic: str, faults: Iterable[Fault]) -> Verdict:
-    details = list(dict.fromkeys(fault.detail for fault in faults))
+def _verdict(critic: str, details: list[str]) -> Verdict:
     return Verdict(critic, not details, " ".join(details))

@@ -16,6 +16,7 @@ from toolgauge.synthesis.sampler import Sampler
 from toolgauge.synthesis.writing.blanks import Blank, Form
 from toolgauge.synthesis.writing.outline import action, gist, outline, primed
 from toolgauge.synthesis.writing.request import RequestWriter
+from toolgauge.synthesis.writing.value_schemas import ONE_LINE
 from toolgauge.synthesis.writing.voices import Voice, voice_of
 
 INSTRUCTION = """\
@@ -26,8 +27,8 @@ EXAMPLES = (
     (
         "Person: someone who repairs bicycles\n"
         "1. create folder: Makes a folder in the photo library\n"
-        "2. upload photos: Stores pictures; after action 1\n"
-        "3. send mail: Sends an email; after action 2\n"
+        "2. upload photos: Stores pictures\n"
+        "3. send mail: Sends an email\n"
         "Values:\n- folder_name (string, for create folder)\n- photos (list, for upload photos)\n"
         "- subject (string, for send mail): The subject line",
         {
@@ -40,7 +41,7 @@ EXAMPLES = (
         "Person: someone who works night shifts as a nurse\n"
         "1. search artist: Search for a musician\n"
         "2. artist albums: Get an artist's albums; artist id = the top result of action 1\n"
-        "Values:\n- query (string, for search artist): Text to search for\n"
+        "Values:\n- query (string, for search artist): The name of a well-known artist\n"
         "- limit (integer, for artist albums)",
         {"query": "Nina Simone", "limit": 4},
     ),
@@ -104,7 +105,6 @@ def _shape(schema: dict[str, Any]) -> str:
         return "list" if schema["items"].get("maxLength") else f"list of {_shape(schema['items'])}"
     if "properties" in schema:
         return "{" + ", ".join(f"{name}: {_shape(part)}" for name, part in schema["properties"].items()) + "}"
-    limits = [
-        f"{key} {value}" for key, value in schema.items() if key not in ("type", "minLength", "maxLength")
-    ]
+    told = ((key, value) for key, value in schema.items() if key not in ("type", "minLength", "maxLength"))
+    limits = [f"{key} {value}" for key, value in told if value != ONE_LINE]
     return " ".join([schema["type"], *limits])

@@ -4,17 +4,20 @@ import random
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from toolgauge.core.graph import PRECEDES, Subgraph
 from toolgauge.core.plan import Argument, Node, Plan, Ref
 from toolgauge.core.suite import Suite
 from toolgauge.core.tool import Parameter, Tool, fold_name
 from toolgauge.synthesis.candidates import record
+from toolgauge.synthesis.fair_gold import is_free_text
 from toolgauge.synthesis.graph.roles import Roles
 from toolgauge.synthesis.graph.words import same_thing, split_key, words
 from toolgauge.synthesis.writing.handles import DIRECTORY, FILE, handle_of, inside
 from toolgauge.synthesis.writing.value_schemas import asked_schema, is_askable, resource_parameter
 
-OPTION_CHANCE = 0.3
+OPTION_CHANCE = 0.2
 """How often a call is given one of its optional parameters."""
 
 
@@ -34,6 +37,7 @@ class Form:
         self.blanks: list[Blank] = []
         self._context = {fold_name(name): value for name, value in suite.rules.context.items()}
         self._handles = [handle_of(tool, roles) for tool in subgraph.tools]
+        self._roles = {role.tool.name: role for role in roles.all}
         self._ambient, self._chance = roles.ambient, chance
         self._calls: list[list[Argument]] = []
         for index, tool in enumerate(subgraph.tools):
@@ -95,8 +99,21 @@ class Form:
             and parameter.name in self._ambient[self.subgraph.tools[index].name]
         ):
             earlier = [(source, parameter.name) for source in range(index)]
+        elif handle is None and parameter.required:
+            earlier = self._described(index)
         blanks = filter(None, (self._blank_at(source, name) for source, name in earlier))
         return next((b for b in blanks if asked_schema(b.parameter) == asked_schema(parameter)), None)
+
+    def _described(self, index: int) -> list[tuple[int, str]]:
+        """A diff "between branches" that needs one value, after a branch was made, needs that branch."""
+        tool = self.subgraph.tools[index]
+        if sum(p.required and p.name not in self._ambient[tool.name] for p in tool.parameters) != 1:
+            return []
+        before = ((source, self._handles[source]) for source in self._ancestors(index))
+        told = words(tool.description) if self._roles[tool.name].action != "find" else ()
+        return [
+            (source, handle.leaves.name) for source, handle in before if handle and handle.thing[-1] in told
+        ]
 
     def _fitted(self, written: Mapping[str, Any]) -> dict[str, Any]:
         """Puts a file into the directory that a linked call makes or lists, and into a later call's list."""
@@ -140,6 +157,9 @@ class Form:
         if handle and handle.takes is parameter and len(words(name)) == 1:
             # A `path` is filled better as a `directory_path`.
             name = "_".join((*handle.thing, name))
+        role = self._roles[self.subgraph.tools[index].name]
+        if role.action == "find" and role.subject and name in ("query", "q") and is_free_text(parameter):
+            parameter = replace(parameter, description=f"The name of a well-known {' '.join(role.subject)}")
         key, number = name, 1
         while any(blank.key == key for blank in self.blanks):
             number += 1

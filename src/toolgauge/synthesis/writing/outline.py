@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from toolgauge.core.chat import Message
@@ -40,7 +40,10 @@ def action(tool: Tool) -> str:
 
 
 def outline(plan: Plan, suite: Suite) -> str:
-    """A numbered line for each call, without the values that the suite's context gives."""
+    """A numbered line for each call, without the values that the suite's context gives.
+
+    In a chain the numbers alone tell the order.
+    """
     tools = {tool.name: tool for tool in suite.tools}
     context = set(map(fold_name, suite.rules.context))
     lines = []
@@ -49,9 +52,29 @@ def outline(plan: Plan, suite: Suite) -> str:
         waits = [source + 1 for source, target in plan.edges() if target == index and source not in fed_by]
         parts = [action(tools.get(node.tool) or Tool(node.tool))]
         parts += map(_argument, _spoken_arguments(node.arguments, context))
-        parts += [f"after action {' and '.join(map(str, waits))}"] if waits else []
+        parts += (
+            [f"after action {' and '.join(map(str, waits))}"] if waits and plan.shape() != "chain" else []
+        )
         lines.append(f"{index + 1}. {'; '.join(parts)}")
     return "\n".join(lines)
+
+
+def literals(plan: Plan, suite: Suite) -> list[str]:
+    """The texts and numbers that a request has to give, as `outline` writes them."""
+    context = set(map(fold_name, suite.rules.context))
+    values = [
+        argument.value for node in plan.nodes for argument in _spoken_arguments(node.arguments, context)
+    ]
+    scalars = (value for value in scalars_in(values) if not isinstance(value, bool))
+    return list(dict.fromkeys(map(_value, scalars)))
+
+
+def scalars_in(value: Any) -> Iterator[str | float]:
+    if isinstance(value, str | int | float):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from scalars_in(item)
 
 
 def primed(instruction: str, examples: Sequence[tuple[str, Any]], question: str) -> tuple[Message, ...]:

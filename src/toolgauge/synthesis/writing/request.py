@@ -11,7 +11,7 @@ from toolgauge.engine.jobs import Conversation
 from toolgauge.models.replies import read_object
 from toolgauge.synthesis.candidates import WRITER, Candidate, Verdict, record
 from toolgauge.synthesis.critics.rules import RuleCritics
-from toolgauge.synthesis.writing.outline import outline, primed
+from toolgauge.synthesis.writing.outline import literals, outline, primed
 from toolgauge.synthesis.writing.voices import Voice
 
 INSTRUCTION = """\
@@ -26,8 +26,8 @@ EXAMPLES = (
         "1. find contacts: Searches the address book; query = 'Priya Nair'\n"
         "2. create event: Adds an event to the calendar; title = 'Budget review'; "
         "guest id = the top result of action 1\n"
-        "3. list events: Lists the coming events; limit = 5; after action 2\n"
-        "Tone of the request: a polite question",
+        "3. list events: Lists the coming events; limit = 5\n"
+        "Tone: a polite question. It must say: 'Priya Nair', 'Budget review', 5",
         {
             "steps": [
                 "Look up 'Priya Nair'",
@@ -39,7 +39,7 @@ EXAMPLES = (
         },
     ),
     (
-        "1. get invoice: Returns one invoice; invoice id = 4471\nTone of the request: with a reason",
+        "1. get invoice: Returns one invoice; invoice id = 4471\nTone: with a reason. It must say: 4471",
         {
             "steps": ["Get invoice 4471"],
             "request": "A customer says we overcharged her. Pull up invoice 4471.",
@@ -49,7 +49,7 @@ EXAMPLES = (
         "1. top albums: Lists the albums that are played most\n"
         "2. album credits: Get the people on an album; album id = the top result of action 1\n"
         "3. artist photos: Get photos of an artist; artist id = the first of the performers of action 2\n"
-        "Tone of the request: casual, as to a colleague",
+        "Tone: casual, as to a colleague",
         {
             "steps": [
                 "List the top albums",
@@ -70,14 +70,18 @@ class RequestWriter:
         self._suite, self._rules = suite, RuleCritics(suite)
 
     async def write(self, task: Task, voice: Voice, seed: int, conversation: Conversation) -> Task | Verdict:
-        """`task` with its steps and request, or why there are none. A faulty try gets a second."""
+        """`task` with its steps and request, or why there are none. A near miss gets a second try."""
         if not (verdict := self._rules.arguments(task)).passed:
             return verdict
-        question = f"{outline(task.plan, self._suite)}\nTone of the request: {voice.manner}"
+        question = f"{outline(task.plan, self._suite)}\nTone: {voice.manner}"
+        if values := literals(task.plan, self._suite):
+            question += f". It must say: {', '.join(values)}"
         first = await self._attempt(task, question, seed, conversation)
-        if not (faults := [first.reason] if isinstance(first, Verdict) else self._faults(first)):
-            return first
-        question += f"\nAn earlier try had these faults. Avoid them. {' '.join(faults)}"
+        if not isinstance(first, Verdict):
+            candidate = Candidate(first)
+            if sum(map(len, self._rules.faults(candidate).values())) != 1:
+                return first
+            question += f"\nAn earlier try had a fault. {faults_among(self._rules.verdicts(candidate))[0]}"
         second = await self._attempt(task, question, seed + 1, conversation)
         return first if isinstance(second, Verdict) else second
 
@@ -92,9 +96,6 @@ class RequestWriter:
             return Verdict(WRITER, False, f"No request was written: {parsed.detail}.")
         steps = tuple(step.strip() for step in parsed.value["steps"])
         return replace(task, request=parsed.value["request"].strip(), plan=replace(task.plan, steps=steps))
-
-    def _faults(self, task: Task) -> list[str]:
-        return faults_among(self._rules.verdicts(Candidate(task)))
 
 
 def faults_among(verdicts: list[Verdict]) -> list[str]:

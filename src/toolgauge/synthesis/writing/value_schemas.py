@@ -8,13 +8,14 @@ from toolgauge.formats.catalogue.keywords import as_dict, as_list, types_of
 from toolgauge.planning.values import EXTENSIONS
 from toolgauge.synthesis.candidates import record
 from toolgauge.synthesis.fair_gold import is_free_text
-from toolgauge.synthesis.graph.words import vocabulary, words
+from toolgauge.synthesis.graph.words import ASSIGNED_KEYS, vocabulary, words
 
 _PLUMBING = vocabulary(
     "cursor token offset page etag idempotency auth authorization key session callback trace append"
 )
 _KEPT = ("pattern", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _DEEPEST = 4
+ONE_LINE = r"^[^\n]*$"
 
 
 def resource_parameter(kind: str) -> Parameter:
@@ -33,6 +34,8 @@ def resource_parameter(kind: str) -> Parameter:
 def is_askable(parameter: Parameter) -> bool:
     """Whether a person might ask for this option, and a writer could tell what to put there."""
     name = words(parameter.name)
+    if not ASSIGNED_KEYS.isdisjoint(set(name + words(parameter.description)) - {"number"}):
+        return False
     if len(name) > 2 and not parameter.description and types_of(parameter.schema) == ["string"]:
         return "enum" in parameter.schema
     return _PLUMBING.isdisjoint(name) and not parameter.schema.get("deprecated")
@@ -41,7 +44,7 @@ def is_askable(parameter: Parameter) -> bool:
 def asked_schema(parameter: Parameter) -> dict[str, Any]:
     if not parameter.schema and parameter.type == "date":
         return {"type": "string", "format": "date"}
-    schema = _inhabited(parameter.schema, 120 if is_free_text(parameter) else 60)
+    schema = _inhabited(parameter.schema, 80 if is_free_text(parameter) else 50)
     if parameter.required or "default" not in parameter.schema:
         return schema
     choices = [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])
@@ -61,7 +64,7 @@ def _inhabited(schema: dict[str, Any], longest: int, depth: int = 0) -> dict[str
     kept = {"type": kind} | {key: form[key] for key in _KEPT if key in form}
     if kind == "array" and depth < _DEEPEST:
         least = max(_count(form, "minItems", 1), 1)
-        most = min(_count(form, "maxItems", 99), max(least, 3))
+        most = min(_count(form, "maxItems", 99), max(least, 2))
         items = _inhabited(as_dict(form.get("items")), longest, depth + 1)
         return {"type": kind, "items": items, "minItems": min(least, most), "maxItems": most}
     if kind == "object" and depth < _DEEPEST and (fields := as_dict(form.get("properties"))):
@@ -69,6 +72,7 @@ def _inhabited(schema: dict[str, Any], longest: int, depth: int = 0) -> dict[str
         return record(**{name: _inhabited(as_dict(fields[name]), longest, depth + 1) for name in names})
     if kind == "string" and "format" not in kept:
         least = max(_count(form, "minLength", 1), 1)
+        kept.setdefault("pattern", ONE_LINE)
         return kept | {
             "minLength": least,
             "maxLength": max(least, min(_count(form, "maxLength", longest), longest)),
