@@ -33,6 +33,8 @@ def coverage_faults(task: Task, tools: Mapping[str, Tool]) -> Iterator[Fault]:
         if known[index].isdisjoint(stems(step)):
             yield Fault("stray_step", f"Step {index + 1} says nothing of its call, {node.tool}.")
         others = set().union(*(words for n, words in enumerate(known) if plan.nodes[n].tool != node.tool))
+        # Executed calls share their paths and names, and running them has shown that each is needed.
+        others = set() if task.turns else others
         telling, own = known[index] - others - _VAGUE, stems(step) - others - _VAGUE
         if telling and index not in lookups and not wording.has_any(telling | own):
             yield Fault("call_not_in_request", f"The request does not ask for this: {step.rstrip('.')}.")
@@ -42,5 +44,4 @@ def _about(node: Node, tool: Tool | None) -> str:
     values = (
         plain_value(argument.value) for argument in node.arguments if not any(references_in(argument.value))
     )
-    text = " ".join([node.tool, gist(tool.description) if tool else "", *map(str, values)])
-    return f"{text} folder" if "directory" in node.tool.casefold() else text
+    return " ".join([node.tool, gist(tool.description) if tool else "", *map(str, values)])
