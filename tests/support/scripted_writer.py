@@ -27,7 +27,7 @@ APPROVAL = {"fits": True, "executable": True}
 
 def stage(task):
     """`values`, `request` (for a plan), `judge`, `idea` (a baseline's request) or `plan`."""
-    keys = set(task.schema["properties"])
+    keys = set(task.schema.get("properties", ["task_nodes"]))
     stages = {"steps": "request", "fits": "judge", "task_nodes": "plan"}
     return next(
         (name for key, name in stages.items() if key in keys), "idea" if keys == {"request"} else "values"
