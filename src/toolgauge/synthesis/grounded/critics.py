@@ -98,7 +98,7 @@ class GroundedPanel(Panel):
         ]
         lines = prompts.executed(seen, self._tools, self._suite.rules.context, task.plan)
         answers = "; ".join(group[0] for group in task.answer.whitelist) if task.answer else "none"
-        question = "\n".join([*lines, f"Answers: {answers}", f"Request: {' '.join(task.request.split())}"])
+        question = "\n".join([f"Request: {' '.join(task.request.split())}", *lines, f"Answers: {answers}"])
         return Request(
             primed(prompts.JUDGE, prompts.JUDGE_EXAMPLES, question), schema=judge.SCHEMA, temperature=0
         )

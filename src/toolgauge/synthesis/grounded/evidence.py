@@ -66,10 +66,15 @@ def unused_reads(seen: Sequence[Observation], plan: Plan) -> list[int]:
     return [index for index, each in enumerate(seen) if each.only_reads and index not in feeding]
 
 
+def _reveals(each: Observation, text: str) -> bool:
+    """A result that only repeats an argument tells nothing."""
+    return holds(each.result.text, text) and not holds("\n".join(texts_in(each.call.arguments)), text)
+
+
 class _Finder:
     def __init__(self, seen: Sequence[Observation], request: str) -> None:
         self._seen, self._known = seen, request
-        self._sources: dict[str, int] = {}
+        self.source_files: dict[str, int] = {}
 
     def traced(self, value: Any, index: int) -> Any:
         return each_text(value, lambda text: self._traced_text(text, index))
@@ -89,7 +94,7 @@ class _Finder:
     def _source(self, text: str, index: int) -> int | None:
         if not re.search(r"\w", text) or holds(self._known, text):
             return None
-        earlier = (n for n in reversed(range(index)) if holds(self._seen[n].result.text, text))
-        if (source := self._sources.get(text, next(earlier, None))) is not None:
-            self._sources[text] = source
+        earlier = (n for n in reversed(range(index)) if _reveals(self._seen[n], text))
+        if (source := self.source_files.get(text, next(earlier, None))) is not None:
+            self.source_files[text] = source
         return source

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from toolgauge.core.json_text import loads
 from toolgauge.core.plan import Plan, references_in
 from toolgauge.core.tool import Tool
 from toolgauge.synthesis.grounded.evidence import texts_in
@@ -29,7 +31,8 @@ it describes so that only this value fits. It names no tool, parameter or action
 Reply with one JSON object."""
 REQUEST_EXAMPLES = (
     (
-        "1. list events: Lists a day's events; day = 'Friday'\n   Result: e17 Dentist 9:00\n     e42 Rehearsal 19:00\n"
+        "1. list events: Lists a day's events; day = 'Friday'\n"
+        "   Result: e17 Dentist 9:00\n     e42 Rehearsal 19:00\n"
         "2. rename event: Changes an event's title; id = 'e42' (FOUND by action 1); title = 'Dress rehearsal'\n"
         "   Result: Renamed\nTone of the request: short and direct",
         {
@@ -52,35 +55,33 @@ REQUEST_EXAMPLES = (
 JUDGE = """\
 You check a test for assistants: a request, the actions that solved it, and the answers expected. Reply with \
 one JSON object.
-"reason": one short sentence that compares the request with the actions.
 "fits": true only if the request calls for every change that is made, and the actions do all that it asks.
 "executable": true only if someone who reads nothing but the request and the results must arrive at exactly \
-these values and these answers."""
+these values and these answers.
+"reason": what is wrong, in one short sentence. Leave it out if both are true."""
+_SOUND = {"fits": True, "executable": True}
 JUDGE_EXAMPLES = (
     (
-        "1. list events: Lists a day's events; day = 'Friday'\n   Result: e17 Dentist 9:00\n     e42 Rehearsal 19:00\n"
-        "2. delete event: Removes an event; id = 'e42' (FOUND by action 1)\n   Result: Deleted\n"
-        "Answers: none\nRequest: Cancel my event on Friday.",
-        {
-            "reason": "Friday has two events, and the request does not say which.",
-            "fits": True,
-            "executable": False,
-        },
+        "Request: Cancel my event on Friday.\n"
+        "1. list events: Lists a day's events; day = 'Friday'\n   Result: e17 Dentist\n     e42 Rehearsal\n"
+        "2. delete event: Removes an event; id = 'e42' (FOUND by action 1)\n   Result: Deleted\nAnswers: none",
+        _SOUND
+        | {"executable": False, "reason": "Friday has two events, and the request does not say which."},
     ),
     (
-        "1. get invoice: Returns one invoice; invoice id = 4471\n   Result: total: 310 EUR\n"
-        "Answers: 310\nRequest: What is the total of invoice 4471?",
-        {"reason": "It asks for the total, which the result gives.", "fits": True, "executable": True},
+        "Request: What is the total of invoice 4471?\n"
+        "1. get invoice: Returns one invoice; invoice id = 4471\n   Result: total: 310 EUR\nAnswers: 310",
+        _SOUND,
     ),
     (
-        "1. create event: Adds an event; title = 'Dentist'\n   Result: Created\n"
-        "Answers: none\nRequest: Put 'Dentist' in my calendar and text the clinic.",
-        {"reason": "No action sends the text.", "fits": False, "executable": True},
+        "Request: Put 'Dentist' in my calendar and text the clinic.\n"
+        "1. create event: Adds an event; title = 'Dentist'\n   Result: Created\nAnswers: none",
+        _SOUND | {"fits": False, "reason": "No action texts the clinic."},
     ),
     (
-        "1. create event: Adds an event; title = 'Recital'\n   Result: Created\n"
-        "Answers: none\nRequest: Please add an event called 'Recital'.",
-        {"reason": "It asks for this event, and gives its title.", "fits": True, "executable": True},
+        "Request: Please add an event called 'Recital'.\n"
+        "1. create event: Adds an event; title = 'Recital'\n   Result: Created\nAnswers: none",
+        _SOUND,
     ),
 )
 WORDING = (VALUES, OVERVIEW, REQUEST, REQUEST_EXAMPLES, JUDGE, JUDGE_EXAMPLES)
@@ -113,6 +114,9 @@ def executed(
 
 
 def result_lines(text: str) -> str:
+    with suppress(ValueError):
+        # Indented JSON takes several times the tokens.
+        text = json.dumps(loads(text), ensure_ascii=False) if text.lstrip().startswith(("[", "{")) else text
     lines = [line.rstrip() for line in text[:LONGEST_RESULT].splitlines() if line.strip()]
     return "   Result: " + "\n     ".join([*lines, *["…"] * (len(text) > LONGEST_RESULT)] or ["(empty)"])
 

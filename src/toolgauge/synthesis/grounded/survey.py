@@ -62,7 +62,10 @@ class _Bench:
 
     async def look(self, tool: Tool) -> Observation | None:
         openers = {p.name: _opener(p) for p in _needed(tool, self._context)}
-        seen = None if None in openers.values() else await self._try(tool, openers)
+        # Making a folder that exists changes nothing, and shows nothing either.
+        if None in openers.values() or tool.hints.get("read_only") is False:
+            return None
+        seen = await self._try(tool, openers)
         return seen if seen and seen.only_reads else None
 
     async def feeds(self, tool: Tool, parameter: Parameter, looks: Sequence[Observation]) -> list[Link]:

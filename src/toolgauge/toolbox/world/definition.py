@@ -45,6 +45,8 @@ class World:
 
     def command(self, written: Command, folder: Path) -> McpServer:
         """One of the file's commands, with its environment, for the copy in `folder`."""
+        if not "".join(written).strip():
+            raise InputError(f"{self.path} has a command that is empty.")
         entry = {"command": written if isinstance(written, str) else list(written), "env": self.file.env}
         (found,) = servers_in({"mcpServers": {"": entry}}, self.path) or ()
 
@@ -52,8 +54,6 @@ class World:
             return text.replace(_COPY, str(folder)).replace(_HERE, str(self._here))
 
         words = tuple(map(placed, found.command))
-        if not words:
-            raise InputError(f"{self.path} has a command that is empty.")
         return McpServer(Path(words[0]).name, words, env=each_text(found.env, placed), cwd=folder)
 
     def steady(self, text: str) -> str:
@@ -76,6 +76,8 @@ class World:
     def _check_fixture(self, fixture: Path) -> None:
         if not fixture.is_dir():
             raise InputError(f"{self.path}: the fixture {fixture} is not a folder.")
+        if self._here.is_relative_to(fixture):
+            raise InputError(f"{self.path}: the fixture holds the world file. Give it a folder of its own.")
         size = 0
         for name, entry in walk(fixture):
             size += entry.stat(follow_symlinks=False).st_size
@@ -101,12 +103,12 @@ class World:
         if re.match(r"(?i)(mcp:)?https?://", server.command[0]):
             raise InputError(f"{self.path}: server must be a command. A URL cannot give a task its own copy.")
         for word in (*server.command[1:], *server.env.values()):
-            path = os.path.expanduser(word.rpartition("=")[2])  # noqa: PTH111
+            path = Path(word.rpartition("=")[2].removeprefix("file://"))
             if (
                 self.fixture
-                and os.path.isabs(path)
+                and path.is_absolute()
                 and Path(os.path.realpath(path)).is_relative_to(self.fixture)
-            ):  # noqa: PTH117
+            ):
                 raise InputError(
                     f"{self.path}: the server is given the fixture itself, and would change it. "
                     f"Write {_COPY} for the folder of its copy."

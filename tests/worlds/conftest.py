@@ -1,0 +1,12 @@
+import pytest
+from support.worlds import NotesWorld
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return NotesWorld(tmp_path / "my notes")
+
+
+@pytest.fixture
+def suite(notes):
+    return notes.suite()
