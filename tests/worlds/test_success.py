@@ -153,3 +153,11 @@ def test_what_has_no_end_state_is_refused(notes, suite, tmp_path):
         score(suite, next(tmp_path.glob("gold/*/predictions.json")), mode="agent")
     with pytest.raises(InputError, match="does not say what its tasks change"):
         run("starter-agent", "baseline:gold", world=notes.path)
+
+
+def test_a_server_that_is_not_told_of_its_copy_is_warned_about(notes, suite, caplog):
+    attempt(notes, suite, "add", "baseline:gold")
+    assert "restricted to {world}" not in caplog.text
+    notes.path.write_text(notes.path.read_text().replace(', "{world}"', ""))
+    assert values(attempt(notes, suite, "add", "baseline:gold")) == SOLVED
+    assert "restricted to {world}" in caplog.text

@@ -46,11 +46,7 @@ class Grounding:
         }
         if world.fixture and out.resolve().is_relative_to(world.fixture):
             raise InputError(f"--out lies inside the fixture, where agents could read the gold: {out}.")
-        if not world.names_copy:
-            log.warning(
-                f"{world.path} does not tell the server where its copy is. The server starts there, but unless "
-                "it is restricted to {world}, a model's arguments can reach all that you can."
-            )
+        world.warn_if_unrestricted()
 
     def graph(self, source: ToolSource | None, include: Sequence[str], exclude: Sequence[str]) -> ToolGraph:
         """The listed tools. `source` gives the links between them, as an edited graph file does."""

@@ -95,6 +95,7 @@ class WorldTools:
         self._golds = {task.id: gold_change(suite, task) for task in suite.tasks}
         self._tools = {tool.name: tool for tool in suite.tools if tool.name in world.file.tools}
         self._checked = False
+        world.warn_if_unrestricted()
         self.signature = {"world": world.digest()}
 
     @asynccontextmanager

@@ -12,13 +12,13 @@ from toolgauge.core.tool import Parameter, Tool
 from toolgauge.core.trajectory import Call
 from toolgauge.formats.catalogue.keywords import as_dict, as_list, types_of
 from toolgauge.models.base import ServiceError
-from toolgauge.synthesis.graph.words import split_key
+from toolgauge.synthesis.graph.words import split_key, words
 from toolgauge.synthesis.grounded.evidence import has_failed
 from toolgauge.toolbox.world.copies import Copies, Copy, Observation
 
 INVENTED = "no-such-thing"
-MOST_VALUES = 12
-"""How many words of one result are tried in one parameter."""
+MOST_LOOKS, MOST_VALUES = 6, 12
+"""How many results, and how many words of each, are tried in one parameter."""
 
 _WORD = re.compile(r"[\w/][\w./@+-]*\w|\d")
 _QUOTED = re.compile(r"""(?<!\w)['"`]([\w.*-]{1,30})['"`]""")
@@ -77,7 +77,7 @@ class _Bench:
             return bool(await self._try(tool, {k: [v] if k in lists else v for k, v in values.items()}))
 
         links = []
-        for look in () if await works(INVENTED) else (each for each in looks if each.call.name != tool.name):
+        for look in () if await works(INVENTED) else _nearest(looks, tool, parameter):
             for value in _likely_names(self._copies.world.steady(look.result.text)):
                 if await works(value):
                     reason = f"seen in execution: its result gives {value}"
@@ -121,6 +121,12 @@ def _names_taken(tool: Tool, context: Mapping[str, Any]) -> list[Parameter]:
     return needed if all("string" in types_of(each) and "enum" not in each for each in schemas) else []
 
 
+def _nearest(looks: Sequence[Observation], tool: Tool, parameter: Parameter) -> list[Observation]:
+    about = set(words(f"{tool.name} {parameter.name}"))
+    others = (look for look in looks if look.call.name != tool.name)
+    return sorted(others, key=lambda look: -len(about.intersection(words(look.call.name))))[:MOST_LOOKS]
+
+
 def _opener(parameter: Parameter) -> Any:
     """A value that the parameter's own definition suggests."""
     if split_key(parameter.name)[1] == "path" and "string" in types_of(parameter.schema):
@@ -131,6 +137,6 @@ def _opener(parameter: Parameter) -> Any:
 
 def _likely_names(text: str) -> list[str]:
     """Words with a digit or a mark in them come first, then those that end a line: the rest is prose."""
-    endings = {words[-1] for line in text.splitlines() if (words := _WORD.findall(line))}
-    words = sorted(dict.fromkeys(_WORD.findall(text)), key=lambda word: (word.isalpha(), word not in endings))
-    return words[:MOST_VALUES]
+    endings = {found[-1] for line in text.splitlines() if (found := _WORD.findall(line))}
+    names = sorted(dict.fromkeys(_WORD.findall(text)), key=lambda word: (word.isalpha(), word not in endings))
+    return names[:MOST_VALUES]

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from toolgauge.core.errors import InputError
+from toolgauge.core.errors import InputError, log
 from toolgauge.core.signature import digest
 from toolgauge.formats.world import Command, read_world
 from toolgauge.toolbox.mcp_config import McpServer, servers_in
@@ -38,10 +38,12 @@ class World:
             self._check_fixture(self.fixture)
         self._check_server()
 
-    @property
-    def names_copy(self) -> bool:
-        """Whether the server is told where the copy is, without which it can hardly keep to it."""
-        return _COPY in str((self.file.server, self.file.env))
+    def warn_if_unrestricted(self) -> None:
+        if _COPY not in str((self.file.server, self.file.env)):
+            log.warning(
+                f"{self.path} does not tell the server where its copy is. The server starts there, but unless "
+                f"it is restricted to {_COPY}, a model's arguments can reach all that you can."
+            )
 
     def command(self, written: Command, folder: Path) -> McpServer:
         """One of the file's commands, with its environment, for the copy in `folder`."""
