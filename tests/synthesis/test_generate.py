@@ -1,6 +1,8 @@
 import asyncio
 import json
 import random
+import signal
+from itertools import pairwise
 
 import pytest
 from support.scripted_writer import APPROVAL, question, stage, write
@@ -104,9 +106,17 @@ def test_the_suite_is_the_same_at_any_concurrency_and_after_any_stop(tmp_path):
     assert make("whole", idle) == whole and idle.asked == 0
 
 
-def test_ctrl_c_keeps_what_was_accepted(tmp_path):
-    import signal
+def test_the_cost_limit_stops_it_and_counts_what_was_spent_before(tmp_path):
+    def priced(task):
+        reply = write(task)
+        return (json.loads(reply) if isinstance(reply, str) else reply) | {"usage": {"cost_usd": 0.01}}
 
+    for _ in range(2):
+        stop = stopped(TOOLS, priced, n=20, out=tmp_path / "s", max_cost=0.1)
+        assert 0 < stop.generation.tasks < 20 and 0.09 < stop.generation.usage.cost_usd < 0.12
+
+
+def test_ctrl_c_keeps_what_was_accepted(tmp_path):
     judged = []
 
     def model(task):
@@ -357,3 +367,32 @@ def test_the_command_prints_the_funnel_and_writes_a_data_card(cli, tmp_path):
     assert all(
         part in card for part in ("model-written", "tools.json", "back-instruct", "| Seed | 0 |", "| leak |")
     )
+
+
+def test_a_file_lies_in_the_directory_made_for_it_and_is_read_where_it_was_moved(tmp_path):
+    def tool(name, *parameters):
+        schema = {"type": "object", "properties": dict.fromkeys(parameters, TEXT), "required": [*parameters]}
+        return {"name": name, "description": name.replace("_", " "), "parameters": schema}
+
+    tools = [
+        tool("create_directory", "path"),
+        tool("write_file", "path", "content"),
+        tool("move_file", "source", "destination"),
+        tool("read_file", "path"),
+    ]
+    generate(tools, write, n=30, out=tmp_path / "s", shapes=["chain"])
+    seen = set()
+    for task in open_suite(tmp_path / "s").tasks:
+        calls = [(node.tool, {a.name: a.value for a in node.arguments}) for node in task.plan.nodes]
+        for (first, before), (second, after) in pairwise(calls):
+            left, taken = (
+                before.get("destination", before.get("path")),
+                after.get("source", after.get("path")),
+            )
+            assert taken.startswith(f"{left}/") if first == "create_directory" else taken == left
+            seen.add((first, second))
+    assert seen >= {
+        ("create_directory", "write_file"),
+        ("write_file", "move_file"),
+        ("move_file", "read_file"),
+    }

@@ -89,6 +89,10 @@ def generate(
         log.info(
             f"Nearly every tool needs {some(names)}. --context {names[0]}=VALUE keeps it out of the requests."
         )
+    if models["critic"] == DEFAULT_MODEL:
+        log.warning(
+            "The default model is too small to catch a wrong plan. --critic MODEL names a stronger judge."
+        )
     sampler = Sampler(found, seed, ("single",) if method == "self-instruct" else shapes or None, max_size)
     if grounding:
         funnel = grounding.funnel(suite, sampler, seed, callers, n, attempts)
