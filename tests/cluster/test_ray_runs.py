@@ -10,8 +10,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import numpy
 import pytest
-from support.dialogs import values
+from PIL import Image
+from support import dialogs
+from support.dialogs import values, write_suite
 from support.local_models import SMALL
 from support.ray_cluster import descendants, is_running, wait_for
 from support.ray_planner import MODEL
@@ -28,7 +31,7 @@ TASKS = 40
 def outcome(printed):
     """All that a run prints but its times."""
     printed = printed if isinstance(printed, dict) else json.loads(json.dumps(printed.to_dict()))
-    return {key: value for key, value in printed.items() if "seconds" not in key and "latency" not in key}
+    return printed | {"requests": printed["requests"]["count"]}
 
 
 def in_process(board):
@@ -96,6 +99,7 @@ def test_one_limit_holds_for_a_service_and_for_a_notebooks_function(cluster, ser
 
 def test_an_agents_pictures_are_read_on_the_workers(cluster, monkeypatch, caplog):
     pytest.importorskip("rapidocr")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     suite = Path(shutil.copytree(Path(toolgauge.__file__).parent / "suites/starter-agent", "suite"))
     (suite / "image/cafe.png").write_bytes(b"no picture")
 
@@ -106,17 +110,14 @@ def test_an_agents_pictures_are_read_on_the_workers(cluster, monkeypatch, caplog
         return " ".join(texts + [task.call("OCR", {"image": image}).text for image in made.images])
 
     def both(out, **options):
-        ids = [
-            "ferry",
-            "tea-and-scones",
-            next(iter(reversed(json.loads((suite / "dataset.json").read_text())))),
-        ]
+        ids = ["ferry", "tea-and-scones"]
         results = run(suite, ["baseline:gold", reader], ids=ids, out=out, cache=False, **options)
         return list(map(outcome, results)), [
             p.read_text() for p in sorted(Path(out).glob("*/predictions.json"))
         ]
 
     expected = both("in-process")
+    assert any("SEEN" in predictions for predictions in expected[1])
     assert "North Pier 10:40" in expected[1][0] and "cafe.png is damaged" in expected[1][0]
     monkeypatch.setattr("toolgauge.toolbox.ocr.RapidOcr.load", lambda _: pytest.fail("loaded on the driver"))
     with caplog.at_level("INFO", "toolgauge"):
@@ -195,6 +196,30 @@ def test_a_local_model_gives_the_same_replies(cluster, caplog):
     assert "Ray ran 4 calls on 2 nodes" in caplog.text
     with pytest.raises(InputError, match=r"on the Ray node .* is not a model's folder"):
         run("starter", f"local:{Path.cwd()}", ray=cluster.address)
+
+
+@pytest.mark.slow
+def test_a_picture_made_on_a_worker_comes_back(cluster, caplog):
+    pytest.importorskip("diffusers")
+    from toolbox.test_local_tools import save_tiny_pipeline
+
+    save_tiny_pipeline(pipeline := cluster.folder / "pipeline")
+    Path("tools.toml").write_text(f'[tools]\nimage_model = "{pipeline}"\nimage_steps = 2\n')
+    edit = dialogs.call("ImageStylization", image="image/a.png", instruction="cat")
+    steps = edit, dialogs.result("x.png", "image"), dialogs.answer("Done.")
+    paint = dialogs.task("Paint it.", *steps, tools=["ImageStylization"], files=["image/a.png"])
+    suite = write_suite(Path("suite"), paint=paint)
+
+    def picture(out, **options):
+        run(suite, "baseline:gold", settings="tools.toml", cache=False, out=out, **options)
+        with Image.open(next(Path(out).rglob("1.png"))) as image:
+            return numpy.asarray(image, dtype=int)
+
+    with caplog.at_level("INFO", "toolgauge"):
+        theirs, ours = picture("ray", ray=cluster.address, ray_workers=1), picture("in-process")
+    # Another number of threads may round a pixel the other way.
+    assert abs(theirs - ours).max() <= 1 and ours.std() > 5
+    assert "Ray ran 2 calls on 1 node" in caplog.text
 
 
 def test_a_killed_actor_is_replaced_and_a_killed_node_loses_nothing(cluster, board, launch):

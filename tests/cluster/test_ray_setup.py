@@ -34,7 +34,7 @@ def test_workers_fill_the_nodes(nodes, wishes, workers, each):
 
 
 def test_a_worker_that_fits_nowhere_is_refused():
-    with pytest.raises(InputError, match="worker with 1 CPU and 1 GPU. The largest has 8 CPUs"):
+    with pytest.raises(InputError, match=r"worker with 1 CPU and 1 GPU\. The largest has 8 CPUs"):
         Wishes(gpus=1).shape_on([Resources(2, 0), Resources(8, 0)])
 
 

@@ -9,7 +9,7 @@ import faulthandler
 import os
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from typing import IO, TYPE_CHECKING, Any
 
 from toolgauge.core.errors import InputError
@@ -48,6 +48,7 @@ class Bridge:
             ray.init(address, log_to_driver=False, logging_level="ERROR")
         except Exception as error:  # Ray has many, and most say little.
             raise InputError(_refusal(error)) from None
+        self._expect_a_word()
         self._spawn(self._watch())
         return _nodes()
 
@@ -68,7 +69,7 @@ class Bridge:
 
     async def dismiss(self, key: int) -> None:
         assert self._pool
-        await self._pool.dismiss([key], seconds=10)
+        await self._pool.dismiss(key)
 
     async def stop(self) -> list[int]:
         """Ends the workers, and tells how many calls each node answered."""
@@ -91,10 +92,15 @@ class Bridge:
         wire.send(self._answers, wire.Answer(order.number, value))
 
     async def _watch(self) -> None:
+        from ray.exceptions import RayError
+
         while True:
-            self._expect_a_word()
             await asyncio.sleep(1)
-            nodes = await asyncio.to_thread(_nodes)
+            try:
+                nodes = await asyncio.to_thread(_nodes)
+            except RayError:
+                continue
+            self._expect_a_word()
             if self._pool:
                 self._pool.review(nodes)
 
@@ -106,7 +112,7 @@ class Bridge:
             self._warned.add(warning)
             wire.send(self._answers, warning)
 
-    def _spawn(self, work: Any) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
 

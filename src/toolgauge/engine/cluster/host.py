@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import os
+import shutil
+import tempfile
 from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +20,8 @@ from toolgauge.models.user_code import describe_exception
 class Host:
     def __init__(self, environment: Mapping[str, str]) -> None:
         os.environ.update(environment)
+        # Modules stay imported after their guest has gone, so their files must last as long as the actor.
+        self._folder = tempfile.tempdir = tempfile.mkdtemp(prefix="toolgauge-")
         self._guests: dict[int, Any] = {}
         self._warnings = _Warnings()
         log.addHandler(self._warnings)
@@ -46,6 +50,9 @@ class Host:
     async def dismiss(self, key: int) -> None:
         if guest := self._guests.pop(key, None):
             await guest.close()
+
+    async def leave(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _for_the_driver(self, error: Exception) -> Exception:
         """What would stop the run names the node, since the cause is often that node's set-up."""

@@ -126,14 +126,10 @@ class _PythonGuest:
         self._id, self._settings, self._source, self._code_hash = id, settings, source, code_hash
 
     @cached_property
-    def _folder(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="toolgauge-", ignore_cleanup_errors=True)
-
-    @cached_property
     def _model(self) -> Model | InputError:
         """A failure is kept, or each waiting request would run the user's import again."""
         try:
-            function, code_hash = self._source.load(Path(self._folder.name))
+            function, code_hash = self._source.load(Path(tempfile.mkdtemp()))
         except InputError as error:
             return InputError(f"{error}. Workers get your Python sources, but no data files or packages.")
         if self._code_hash and code_hash != self._code_hash:
@@ -146,4 +142,4 @@ class _PythonGuest:
         return await self._model.complete(request)
 
     async def close(self) -> None:
-        self._folder.cleanup()
+        """The user's module stays imported, as it does in one process."""

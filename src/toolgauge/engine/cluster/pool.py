@@ -78,16 +78,14 @@ class Pool:
             self._warn(warning)
         return outcome.packed
 
-    async def dismiss(self, keys: Sequence[int], seconds: float) -> None:
-        """Has the workers release these guests, but waits no longer than `seconds` for a busy one."""
+    async def dismiss(self, key: int) -> None:
+        """Frees the guest's memory on every worker."""
         for worker in self._workers:
-            worker.knows.difference_update(keys)
-        leaving = [worker.actor.dismiss.remote(key) for worker in self._workers for key in keys]
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*leaving, return_exceptions=True), seconds)
+            worker.knows.discard(key)
+        await _at_most(10, [worker.actor.dismiss.remote(key) for worker in self._workers])
 
     async def stop(self) -> None:
-        await self.dismiss(list(self.guests), seconds=2)
+        await _at_most(5, [worker.actor.leave.remote() for worker in self._workers])
         for keeper in self._keepers:
             keeper.cancel()
         await asyncio.wait(self._keepers)
@@ -178,3 +176,9 @@ class Pool:
     def _fail(self, cause: str, resumable: bool = True) -> None:
         self._failure = self._failure or ServiceError(cause, fatal=True, resumable=resumable)
         self._hand_out()
+
+
+async def _at_most(seconds: float, calls: list[Any]) -> None:
+    """Waits for calls that a busy or dying worker may never answer."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.gather(*calls, return_exceptions=True), seconds)
