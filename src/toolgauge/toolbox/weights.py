@@ -36,7 +36,8 @@ class LocalBackend(Backend):
         # These libraries raise errors of every type, and none is the doing of the model under test.
         try:
             if self._loaded is None:
-                self._loaded = self.load()
+                with hub.LOADING:
+                    self._loaded = self.load()
         except Exception as error:
             raise ServiceError(
                 f"{self.label} cannot be loaded: {hub.first_line(error)}", fatal=True

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -16,6 +17,10 @@ _SMALL_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 _WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors"]
 _TEMPLATE_FILES = ["chat_template.jinja", "tokenizer_config.json"]
 _TEMPLATE_KEY = re.compile(rb'"chat_template"\s*:\s*(?:"[^"]|[\[{])')
+
+LOADING = threading.Lock()
+"""Held while a thread imports transformers and loads a model. Two at once break each other: the package
+replaces its own module as it is imported, and loading changes torch's global defaults."""
 
 
 def require_packages(feature: str, *more: str) -> None:

@@ -62,7 +62,8 @@ class LocalModel(Model):
         return hub.chat_model_folder(self.id)
 
     def _load(self, folder: Path, check: Callable[[], None]) -> "Engine":
-        from toolgauge.models.local.engine import Engine
+        with hub.LOADING:
+            from toolgauge.models.local.engine import Engine
 
-        check()
-        return Engine(folder, self.settings, *self._place, check)
+            check()
+            return Engine(folder, self.settings, *self._place, check)
