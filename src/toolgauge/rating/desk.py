@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from toolgauge.core.errors import InputError
 from toolgauge.core.suite import Task
+from toolgauge.formats.changes import is_grounded
 from toolgauge.rating.calibration import answers_of, study_samples
 from toolgauge.rating.edits import FAULT_KINDS, Draft, calls_are_fixed, draft_of, edited, faults
 from toolgauge.rating.rubric import CRITERIA, REASONS, SCALE, Decision
@@ -69,7 +70,7 @@ class Desk:
         if sample := self._samples.get(asked.key):
             return {"view": sample.view, "svg": plan_svg(sample.plan), "pictures": 0}
         item = self.item(asked.key)
-        return _shown(item, item.task)
+        return self._shown(item, item.task)
 
     def feedback(self, rater: str, asked: Key) -> Json:
         if len(self._answers(rater).get(asked.key, ())) < len(CRITERIA):
@@ -111,7 +112,7 @@ class Desk:
         )
         fields = ("id", "rater", "decision", "reason", "note")
         return {
-            **_shown(item, task),
+            **self._shown(item, task),
             **self._progress(rater),
             "key": item.key,
             "findings": [[finding.kind, finding.detail] for finding in found],
@@ -161,10 +162,10 @@ class Desk:
             "own": list(dict.fromkeys(own)),
         }
 
-
-def _shown(item: Item, task: Task) -> Json:
-    return {
-        "view": view_of(task, item.suite.tools_for(task)),
-        "svg": plan_svg(plan_of(task)),
-        "pictures": len(pictures_of(task, item.suite)),
-    }
+    def _shown(self, item: Item, task: Task) -> Json:
+        all_executed = all(map(is_grounded, self._study.suites.values()))
+        return {
+            "view": view_of(task, item.suite.tools_for(task), with_results=all_executed),
+            "svg": plan_svg(plan_of(task)),
+            "pictures": len(pictures_of(task, item.suite)),
+        }

@@ -37,10 +37,10 @@ class View(Struct, frozen=True):
     answer: str = ""
 
 
-def view_of(task: Task, tools: Sequence[Tool]) -> View:
+def view_of(task: Task, tools: Sequence[Tool], with_results: bool = False) -> View:
     plan, names, by_name = plan_of(task), ToolNames(tools), {tool.name: tool for tool in tools}
-    # A plan's results are not shown: only some methods execute their tasks, which would give them away.
-    turns = () if task.plan.nodes else task.turns
+    # Where only some of a study's methods execute their tasks, a plan's results would give them away.
+    turns = () if task.plan.nodes and not with_results else task.turns
     results = [turn.result.text if turn.result else "" for turn in turns if turn.call] or [""] * len(
         plan.nodes
     )
