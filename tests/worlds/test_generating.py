@@ -139,7 +139,9 @@ def test_volatile_text_is_no_part_of_the_change(notes, write):
 
 def test_a_refused_call_gets_a_second_try_and_a_resume_asks_nothing_again(notes, write):
     notes.write(tools=["delete_note"])
-    calls = [("delete_note", lambda prompt: {"name": "old.txt" if "No such file" in prompt else "olde.txt"})]
+    calls = [
+        ("delete_note", lambda prompt: {"name": "./old.txt" if "No such file" in prompt else "olde.txt"})
+    ]
     row = write(calls, "Please delete old.txt.")
     assert (len(row["turns"]), row["world_change"]["files"]) == (2, {"old.txt": None})
     write.prompts.clear()
@@ -186,3 +188,13 @@ def test_bad_uses_are_refused(notes):
         with pytest.raises(InputError, match=message):
             generate(model=print, n=1, **options)
     assert not notes.started()
+
+
+def test_an_edited_graph_gives_the_links_but_no_unlisted_tool(notes, write, tmp_path):
+    links = [{"source": "delete_note", "target": target} for target in ("write_note", "stamp_note")]
+    nodes = [{"id": name, "parameters": []} for name in ("delete_note", "write_note", "stamp_note")]
+    (tmp_path / "graph.json").write_text(json.dumps({"nodes": nodes, "links": links}))
+    write(LOOK_UP, QUESTION, ["4417"], tools="graph.json")
+    stored = json.loads((tmp_path / "made/graph_desc.json").read_text())
+    assert [node["id"] for node in stored["nodes"]] == LISTED
+    assert [link["target"] for link in stored["links"] if link["source"] == "delete_note"] == ["write_note"]

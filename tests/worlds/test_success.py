@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from support.reviews import Client, Server
 from support.worlds import LISTED, contents, following, values
 
 from toolgauge import InputError, run, score
@@ -161,3 +162,20 @@ def test_a_server_that_is_not_told_of_its_copy_is_warned_about(notes, suite, cap
     notes.path.write_text(notes.path.read_text().replace(', "{world}"', ""))
     assert values(attempt(notes, suite, "add", "baseline:gold")) == SOLVED
     assert "restricted to {world}" in caplog.text
+
+
+def test_a_rater_sees_the_results_and_the_answer(suite):
+    with Server(suite) as server:
+        client = Client(server.links[0])
+        client.calibrate()
+        views = [client.call("task", key=entry["key"])["view"] for entry in client.call("session")["rate"]]
+    (asking,) = [view for view in views if view["answer"] == "4417"]
+    assert asking["calls"][1]["result"] == "code 4417\n"
+
+
+def test_a_gate_against_a_stored_baseline_passes_only_the_same_agent(notes, suite, cli):
+    world = ("run", suite, "--world", notes.path, "--trials", 2)
+    assert cli(*world, "-m", "baseline:gold", "--out", "baseline").status == 0
+    gate = ("--no-worse-than", "baseline", "--margin", 0.1, "--export", "gate.md")
+    assert cli(*world, *gate, "-m", "baseline:gold").status == 0
+    assert cli(*world, *gate, "-m", "baseline:nothing").status != 0

@@ -25,6 +25,7 @@ from toolgauge.synthesis.writing.blanks import OPTION_CHANCE
 from toolgauge.synthesis.writing.outline import action, gist, primed
 from toolgauge.synthesis.writing.value_schemas import asked_schema, is_askable
 from toolgauge.toolbox.world.copies import Copy, Observation
+from toolgauge.toolbox.world.definition import each_text
 
 EXECUTION = "execution"
 TRIES = 2
@@ -97,6 +98,8 @@ class Execution:
         return f"- {parameter.name} ({shape}): {about}".rstrip(": ")
 
     async def _call(self, tool: Tool, values: dict[str, Any]) -> Verdict:
+        # No request spells a file as `./name`, so such a task would be rejected.
+        values = each_text(values, lambda text: text.removeprefix("./") or text)
         arguments = values | given_by_context(tool, self._context)
         call = Call(tool.name, {p.name: arguments[p.name] for p in tool.parameters if p.name in arguments})
         node = Node(tool.name, tuple(Argument(*pair) for pair in arguments.items()))
