@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from toolgauge.api.run import run as run
     from toolgauge.api.score import score as score
     from toolgauge.api.table import table as table
+    from toolgauge.api.tool import ToolOutput as ToolOutput
     from toolgauge.api.tool import tool as tool
     from toolgauge.core.chat import Message as Message
     from toolgauge.core.chat import Reply as Reply
@@ -73,7 +74,7 @@ _PUBLIC = {
     "api.run": ["run"],
     "api.score": ["score"],
     "api.table": ["table"],
-    "api.tool": ["tool"],
+    "api.tool": ["ToolOutput", "tool"],
     "core.chat": ["Message", "Reply", "Request", "Usage"],
     "core.errors": ["InputError", "RunStopped", "ToolgaugeError"],
     "core.findings": ["Finding"],

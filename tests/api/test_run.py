@@ -298,3 +298,20 @@ def test_the_published_critics_filter_tasks():
 @pytest.mark.parametrize("critic", CRITICS)
 def test_the_released_tasks_passed_every_published_critic(shared, critic):
     assert len(select(open_suite(shared / "data/taskbench/multimedia"), {"critic": critic})) == 565
+
+
+def test_a_catalogue_too_long_for_a_local_model_is_shortened_and_marked(cli, tmp_path):
+    pytest.importorskip("torch")
+    tools = [
+        SEARCH | {"id": f"Tool {n}", "desc": "It finds things for you on the web. " + "More. " * 300}
+        for n in range(20)
+    ]
+    suite = write_suite("suite", [plan(node("Tool 1", "x"))], tools)
+    for context, shortened in ((4096, True), (32768, False)):
+        (tmp_path / "config.json").write_text(json.dumps({"max_position_embeddings": context}))
+        finished = cli("run", suite, "-m", f"local:{tmp_path}", "--dry-run", "--json")
+        assert ("shortened descriptions" in finished.err, finished.json["input_tokens"] < 2000) == (
+            shortened,
+            shortened,
+        )
+        assert "Tool 19: It finds things for you on the web." in finished.json["prompt"]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toolgauge.api.modes import Asking, Benchmark, Harness, Scoring
 from toolgauge.core.chat import Reply, Request, Transcript
-from toolgauge.core.errors import InputError
+from toolgauge.core.errors import InputError, log
 from toolgauge.core.plan import Plan
 from toolgauge.core.scores import Attempt, Protocol
 from toolgauge.core.signature import digest
@@ -21,6 +21,7 @@ from toolgauge.models.base import Model
 from toolgauge.models.baseline import Baseline
 from toolgauge.models.replies import Parsed
 from toolgauge.planning import native, scoring
+from toolgauge.planning.catalogue_text import overflows
 from toolgauge.planning.prompts import PlanPrompt, read_template
 from toolgauge.planning.replies import read_plan
 
@@ -72,9 +73,15 @@ class PlanBenchmark(Benchmark):
 class JsonHarness(Harness):
     def __init__(self, suite: Suite, asking: Asking, model: Model) -> None:
         template = read_template(asking.prompt, bool(asking.demonstrations)) if asking.prompt else None
-        wording = (asking.demonstrations, template, asking.preset == "paper", model.any_schema)
+        if brief := overflows(suite.tools, model.context_tokens()):
+            log.warning(
+                f"The catalogue is too long for {model.id}, so it is shown with shortened descriptions."
+            )
+        wording = (asking.demonstrations, template, asking.preset == "paper", model.any_schema, brief)
         self._prompt = PlanPrompt(suite, *wording)
         self.signature = {"prompt": digest(PlanPrompt(_stand_in(suite), *wording).request(_STAND_IN_TASK))}
+        if brief:
+            self.signature["descriptions"] = "shortened"
         if isinstance(model, Baseline):
             plans = {task.id: task.plan if model.id == "gold" else Plan() for task in suite.tasks}
             model.answer = lambda request: _as_json(plans[_task_of(request)])

@@ -103,6 +103,10 @@ class Model:
         """
         return {}
 
+    def context_tokens(self) -> int | None:
+        """How many tokens a prompt and its reply may have together, if that is known."""
+        return None
+
     async def complete(self, request: Request) -> Reply:
         """Answer one request, or raise ServiceError."""
         raise NotImplementedError

@@ -13,7 +13,7 @@ from toolgauge.core.suite import Suite, Task
 from toolgauge.formats.files import read_text
 from toolgauge.formats.plans import plan_json
 from toolgauge.planning.catalogue_text import catalogue_text
-from toolgauge.planning.schema import plan_schema
+from toolgauge.planning.schema import plan_keys, plan_schema
 
 _ROLE = "You plan how to carry out a user's request with tools. These are all the tools that there are:"
 _GOAL = (
@@ -64,14 +64,17 @@ class PlanPrompt:
         template: str | None = None,
         one_message: bool = False,
         exact_schema: bool = True,
+        brief_tools: bool = False,
     ) -> None:
         self._suite = suite
-        self._schema = plan_schema(suite, exact_schema)
         self._template = template or (_ONE_MESSAGE if one_message else None)
-        shown = [(task.request, plan_text(task.plan, suite)) for task in demonstrations]
+        # The paper has the steps first. A small model that starts with prose invents steps, and then calls.
+        steps_first = self._template is not None
+        self._schema = plan_schema(suite, exact_schema, steps_first)
+        shown = [(task.request, plan_text(task.plan, suite, steps_first)) for task in demonstrations]
         self._parts = {
-            "tools": catalogue_text(suite.tools),
-            "format": f"{_GOAL} {_RULES[suite.kind]}\n{_filled_forms(suite)}{context_text(suite)}",
+            "tools": catalogue_text(suite.tools, brief_tools),
+            "format": f"{_GOAL} {_RULES[suite.kind]}\n{_filled_forms(suite, steps_first)}{context_text(suite)}",
             "examples": "".join(f"Request: {request}\nPlan: {plan}\n\n" for request, plan in shown),
         }
         system = f"{_ROLE}\n{self._parts['tools']}\n\n{self._parts['format']}"
@@ -98,17 +101,30 @@ class PlanPrompt:
         return Message("user", start + rest, shared=len(start))
 
 
-def _filled_forms(suite: Suite) -> str:
-    """Small models copy a form's placeholders, so the form is shown filled in: for one call, and for two."""
-    names = ("Find Recipe", "Print Page") if suite.kind == "resource" else ("find_recipe", "print_page")
-    page = {"resource": Ref(0), "temporal": "pea soup recipe"}.get(suite.kind, Ref(0, ".results[0].id"))
-    find, show = Node(names[0], (Argument("dish", "pea soup"),)), Node(names[1], (Argument("page", page),))
-    one = Plan(("Find a recipe for flatbread.",), (Node(names[0], (Argument("dish", "flatbread"),)),))
-    two = Plan(("Find a recipe for pea soup.", "Print the recipe."), (find, show), ((0, 1),))
+def _filled_forms(suite: Suite, steps_first: bool) -> str:
+    """Small models copy placeholders, and call any real tool that is like the example's. These are like none."""
+
+    def call(tool: str, name: str, value: object) -> Node:
+        return Node(
+            tool.replace("_", " ").title() if suite.kind == "resource" else tool, (Argument(name, value),)
+        )
+
+    if suite.kind == "temporal":
+        request, steps = (
+            "Tune the piano in the hall, then water the fern",
+            ("Tune the piano in the hall.", "Water the fern."),
+        )
+        calls = call("tune_piano", "room", "hall"), call("water_plant", "plant", "fern")
+    else:
+        request, steps = "Pot a fern and water it", ("Pot the fern.", "Water the potted fern.")
+        potted = Ref(0, ".pot.id" if suite.kind == "schema" else "")
+        calls = call("pot_plant", "plant", "fern"), call("water_plant", "plant", potted)
+    two = Plan(steps, calls, ((0, 1),))
+    one = Plan(("Water the cactus.",), (call("water_plant", "plant", "cactus"),))
     return (
         "These two show the form, with imaginary tools.\n"
-        f'For "I would like to bake flatbread": {plan_text(one, suite)}\n'
-        f'For "Find a recipe for pea soup and print it": {plan_text(two, suite)}'
+        f'For "{request}": {plan_text(two, suite, steps_first)}\n'
+        f'For "My cactus needs water": {plan_text(one, suite, steps_first)}'
     )
 
 
@@ -123,7 +139,7 @@ def context_text(suite: Suite) -> str:
     )
 
 
-def plan_text(plan: Plan, suite: Suite) -> str:
+def plan_text(plan: Plan, suite: Suite, steps_first: bool = False) -> str:
     """A plan in the form that the prompt asks for."""
     document: dict[str, Any] = plan_json(plan)
     for node, entry in zip(plan.nodes, document["task_nodes"], strict=True):
@@ -133,6 +149,4 @@ def plan_text(plan: Plan, suite: Suite) -> str:
             entry["arguments"] = {
                 argument.name or "": plain_value(argument.value) for argument in node.arguments
             }
-    if suite.kind == "resource":
-        del document["task_links"]
-    return json.dumps(document, ensure_ascii=False)
+    return json.dumps({key: document[key] for key in plan_keys(suite, steps_first)}, ensure_ascii=False)

@@ -7,7 +7,7 @@ from toolgauge.core.tool import Parameter, Tool
 
 Schema = dict[str, Any]
 
-_USUAL_MOST_NODES = 10
+_USUAL_MOST_NODES, _MOST_NODES = 10, 50
 _MOST_ENUM_VALUES = 300
 _TEXT: Schema = {"type": "string"}
 _BOUNDED_TEXT: Schema = {"type": "string", "minLength": 1, "maxLength": 1000}
@@ -15,28 +15,37 @@ _STEP: Schema = {"type": "string", "minLength": 8, "maxLength": 300}
 _REFERENCE: Schema = {"type": "string", "pattern": r"^<node-[0-9]{1,2}>[A-Za-z0-9_.\[\]]{0,60}$"}
 
 
-def plan_schema(suite: Suite, exact: bool) -> Schema:
+def plan_keys(suite: Suite, steps_first: bool) -> list[str]:
+    """The parts of a plan, in the order in which the model is to write them."""
+    keys = ["task_steps", "task_nodes"] if steps_first else ["task_nodes", "task_steps"]
+    return keys if suite.kind == "resource" else [*keys, "task_links"]
+
+
+def plan_schema(suite: Suite, exact: bool, steps_first: bool) -> Schema:
     """`exact` gives each tool its own arguments, and bounds every length. Services take only the plainer form."""
-    most = max(_USUAL_MOST_NODES, *(len(task.plan.nodes) for task in suite.tasks))
+    most = min(max(_USUAL_MOST_NODES, *(len(task.plan.nodes) for task in suite.tasks)), _MOST_NODES)
     names = [tool.name for tool in suite.tools]
     # Services limit the enum values of a whole schema, and this one holds the names three times.
     name = {"type": "string", "enum": names} if exact or len(names) <= _MOST_ENUM_VALUES else _TEXT
     link = _record(source=name, target=name)
+
+    def plan(**parts: Schema) -> Schema:
+        return _record(**{key: parts[key] for key in plan_keys(suite, steps_first)})
+
     if not exact:
         nodes = _list(_record(task=name, arguments=_list(_any_argument(suite))))
-        links = {} if suite.kind == "resource" else {"task_links": _list(link)}
-        return _record(task_steps=_list(_TEXT), task_nodes=nodes, **links)
+        return plan(task_steps=_list(_TEXT), task_nodes=nodes, task_links=_list(link))
     calls = [_record(task={"const": tool.name}, arguments=_arguments(suite, tool)) for tool in suite.tools]
-    steps, node = _list(_STEP, 1, most), {"$ref": "#/$defs/node"}
-    if suite.kind == "resource":
-        plan = _record(task_steps=steps, task_nodes=_list(node, 1, most))
-    else:
-        alone = _record(task_steps=steps, task_nodes=_list(node, 1, 1), task_links=_list(link, most=0))
-        linked = _record(
-            task_steps=steps, task_nodes=_list(node, 2, most), task_links=_list(link, most=2 * most)
+    # One form for each number of calls, so that steps and links cannot run on past them.
+    forms = [
+        plan(
+            task_steps=_list(_STEP, count, count),
+            task_nodes=_list({"$ref": "#/$defs/node"}, count, count),
+            task_links=_list({"$ref": "#/$defs/link"}, most=count * (count - 1) // 2),
         )
-        plan = {"anyOf": [alone, linked]}
-    return plan | {"$defs": {"node": {"anyOf": calls}}}
+        for count in range(1, most + 1)
+    ]
+    return {"anyOf": forms, "$defs": {"node": {"anyOf": calls}, "link": link}}
 
 
 def or_reference(parameter: Parameter) -> Schema:

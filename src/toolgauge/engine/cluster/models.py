@@ -71,6 +71,9 @@ class LocalOnWorkers(OnWorkers):
     def identity(self) -> dict[str, str]:
         return self._facts.identity
 
+    def context_tokens(self) -> int | None:
+        return self._facts.context_tokens
+
 
 class PythonOnWorkers(OnWorkers, PythonModel):
     """A user's own agent uses `call`, not `complete`, and so stays beside the trial that it acts on."""
@@ -92,6 +95,7 @@ class _Facts(NamedTuple):
     identity: dict[str, str]
     concurrency: int
     constrained: bool
+    context_tokens: int | None
 
 
 class _LocalGuest:
@@ -110,7 +114,8 @@ class _LocalGuest:
         return model
 
     async def facts(self) -> _Facts:
-        return _Facts(self._model.identity(), self._model.concurrency, self._model.constrained)
+        model = self._model
+        return _Facts(model.identity(), model.concurrency, model.constrained, model.context_tokens())
 
     async def complete(self, request: Request) -> Reply:
         return await self._model.complete(request)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from toolgauge.core.errors import InputError, MissingExtra, log
+from toolgauge.formats.records import read_json
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.model", "merges.txt", "vocab.txt"]
 _WEIGHTS = ["model.safetensors", "model-*.safetensors", "model.safetensors-*.safetensors"]
@@ -32,6 +33,13 @@ def revision(name: str) -> str:
     """A hub model's commit, or a fingerprint of a folder. No weights are downloaded for it."""
     folder = _own_folder(name)
     return _fingerprint(folder) if folder else _snapshot(name).name
+
+
+def context_tokens(name: str) -> int | None:
+    """The context's length, read without loading the model."""
+    config = read_json((_own_folder(name) or _snapshot(name)) / "config.json")
+    length = config.get("max_position_embeddings") if isinstance(config, dict) else None
+    return length if isinstance(length, int) else None
 
 
 def model_folder(name: str, vet: Callable[[Path], None] = lambda folder: None) -> Path:

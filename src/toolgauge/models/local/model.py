@@ -38,6 +38,9 @@ class LocalModel(Model):
     def identity(self) -> dict[str, str]:
         return {"revision": self._revision, "precision": self._place[1]}
 
+    def context_tokens(self) -> int | None:
+        return hub.context_tokens(self.id)
+
     async def complete(self, request: Request) -> Reply:
         if any(message.images for message in request.messages):
             raise ServiceError(
