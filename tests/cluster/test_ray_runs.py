@@ -5,6 +5,8 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -165,6 +167,20 @@ def test_a_file_that_workers_lack_is_named(cluster):
     Path("with_prompt.py").write_text("PROMPT = open('prompt.txt').read()\ndef plan(task): return PROMPT\n")
     with pytest.raises(InputError, match=r"on the Ray node 127.*prompt\.txt.*no data files"):
         run("starter", "python:with_prompt:plan", ray=cluster.address, ray_workers=1)
+
+
+def test_a_wrong_token_is_named(cluster, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "mistyped")
+    with pytest.raises(InputError, match="its token is missing or wrong"):
+        run("starter", "baseline:gold", ray=cluster.address)
+
+
+@pytest.mark.slow
+def test_a_driver_outside_the_cluster_is_told_to_join(cluster):
+    without_nodes = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", sys.executable]
+    arguments = ["-m", "toolgauge", "run", "starter", "-m", "baseline:gold", "--ray", cluster.address]
+    finished = subprocess.run([*without_nodes, *arguments], capture_output=True, text=True)
+    assert finished.returncode == 2 and "this machine is not one of its nodes" in finished.stderr
 
 
 def test_workers_take_the_gpus_and_without_such_a_node_the_run_stops_resumably(cluster, board, launch):

@@ -18,6 +18,7 @@ ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # With them off, the head still reports once that they are. No request can be made to this.
     "RAY_USAGE_STATS_REPORT_URL": "nowhere",
+    "ORT_DISABLE_TELEMETRY": "1",
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(),
 }

@@ -24,7 +24,7 @@ def plan(task):
     print("A planner's chatter.")
     seen = [Path({secret!r}).exists(), os.environ.get("PLANNER_KEY"), os.environ.get("CUDA_VISIBLE_DEVICES")]
     tell("call", NODE, os.getpid(), task.id, *seen)
-    while (hold := BOARD / f"hold-{{NODE}}").exists() and (BOARD / "events").read_text().count("call") > 10:
+    while (hold := BOARD / f"hold-{{NODE}}").exists() and (BOARD / "events").read_text().count("call|") > 10:
         tell("held", NODE, os.getpid(), task.id)
         while hold.exists():
             time.sleep(0.05)

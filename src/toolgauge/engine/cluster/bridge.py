@@ -27,7 +27,7 @@ SECONDS_OF_SILENCE = 45
 _QUICK_REFUSAL = {
     "RAY_NUM_REDIS_GET_RETRIES": "1",
     "RAY_py_gcs_connect_timeout_s": "5",
-    "RAY_GCS_SERVER_REQUEST_TIMEOUT_SECONDS": "10",
+    "RAY_gcs_server_request_timeout_seconds": "15",
 }
 
 
@@ -125,6 +125,10 @@ def _nodes() -> list[Resources]:
 
 
 def _refusal(error: Exception) -> str:
+    from ray.exceptions import AuthenticationError
+
+    if isinstance(error, AuthenticationError):
+        return "its token is missing or wrong. Copy the head's ~/.ray/auth_token, or set RAY_AUTH_TOKEN"
     if "No node info found" in str(error.__cause__):
         return (
             "this machine is not one of its nodes. Join it with `ray start --address HOST:PORT --num-cpus 0`"
