@@ -100,6 +100,21 @@ def test_only_the_sources_that_a_planner_imports_are_sent(tmp_path):
     assert user_source.of_target("planner.py:plan").files.keys() == {"planner.py", "helper.py"}
 
 
+def test_a_notebooks_function_takes_along_what_it_imports(tmp_path):
+    pytest.importorskip("ray")
+    (tmp_path / "kit").mkdir()
+    for name in ("kit/__init__.py", "kit/used.py", "kit/unused.py"):
+        (tmp_path / name).write_text("")
+
+    def plan(task):
+        from kit import used
+
+        return used
+
+    plan.__module__ = "__main__"
+    assert user_source.of_function(plan, "plan").files.keys() == {"kit/__init__.py", "kit/used.py"}
+
+
 def test_a_node_that_would_give_other_results_is_refused(tmp_path):
     pytest.importorskip("torch")
     from toolgauge.core.chat import Request

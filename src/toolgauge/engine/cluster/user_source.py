@@ -1,9 +1,10 @@
 """A user's callable, packed with the source files that it needs, since workers cannot see the driver's."""
 
 import contextlib
+import dis
 import io
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -54,6 +55,8 @@ def of_function(function: Callable[..., Any], name: str) -> UserSource:
                 modules.add(value.__name__)
             elif isinstance(value, FunctionType | type):
                 modules.add(value.__module__ or "")
+            if isinstance(value, FunctionType):
+                modules.update(_imported_inside(value))
             return super().reducer_override(value)
 
     stream = io.BytesIO()
@@ -67,9 +70,19 @@ def of_function(function: Callable[..., Any], name: str) -> UserSource:
     return UserSource(stream.getvalue(), _files(modules - {"__main__"}, Path()))
 
 
+def _imported_inside(function: FunctionType) -> Iterator[str]:
+    module = ""
+    for step in dis.get_instructions(function):
+        if step.opname == "IMPORT_NAME":
+            yield (module := step.argval)
+        elif step.opname == "IMPORT_FROM":
+            yield f"{module}.{step.argval}"
+
+
 def _files(modules: Iterable[str], folder: Path) -> dict[str, bytes]:
     """Installed packages are left out: a part of one would hide the whole on the worker."""
-    roots = [root for root in (Path(entry).resolve() for entry in (folder, *sys.path)) if is_users_file(root)]
+    places = (place.resolve() for place in (folder, *map(Path, sys.path)))
+    roots = list(filter(is_users_file, places))
     found = {name: file for module in modules for name, file in source_files(module, roots, roots).items()}
     return {
         name.replace(".", "/") + ("/__init__.py" if file.stem == "__init__" else ".py"): file.read_bytes()
