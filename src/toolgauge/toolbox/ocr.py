@@ -19,6 +19,8 @@ class RapidOcr(LocalBackend):
     packages = ("rapidocr", "onnxruntime")
 
     def load(self) -> Any:
+        # Otherwise importing onnxruntime makes it contact its maker.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         from rapidocr import RapidOCR
 
         threads = os.environ.get("OMP_NUM_THREADS", "")
