@@ -48,8 +48,8 @@ class Gap(NamedTuple):
 
 def with_change(attempt: Attempt, gold: Change, made: Change) -> WorldAttempt:
     fields = {name: getattr(attempt, name) for name in attempt.__struct_fields__}
-    detail = ". ".join(filter(None, (attempt.detail.rstrip("."), Gap.between(gold, made).text())))
-    return WorldAttempt(**fields | {"detail": detail}, change=made)
+    fields["detail"] = ". ".join(filter(None, (attempt.detail.rstrip("."), Gap.between(gold, made).text())))
+    return WorldAttempt(**fields, change=made)
 
 
 def judge_success(task: Task, gold: Change, attempt: Attempt, protocol: Protocol) -> Tally:

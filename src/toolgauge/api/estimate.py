@@ -7,6 +7,7 @@ from msgspec import Struct
 from toolgauge.api.entrants import Entrant
 from toolgauge.core.chat import Request
 from toolgauge.core.suite import Task
+from toolgauge.models.base import Price
 
 
 class Estimate(Struct, frozen=True):
@@ -37,8 +38,8 @@ def estimate(entrant: Entrant, tasks: Sequence[Task], trials: int) -> Estimate:
                 trials * (len(reply.text) + sum(len(f"{c.name} {c.arguments}") for c in reply.calls)) // 4
             )
             most += trials * model.settings.max_tokens_for(request)
-    price = model.settings.price
-    likely, worst = (0.0 if model.free else price and price.of(sent, tokens) for tokens in (received, most))
+    price = Price(0, 0) if model.free else model.settings.price
+    likely, worst = (price.of(sent, tokens) if price else None for tokens in (received, most))
     first = entrant.harness.likely_exchanges(tasks[0])[0][0]
     return Estimate(
         entrant.caller.label, len(tasks), requests, sent, received, likely, worst, _as_text(first)

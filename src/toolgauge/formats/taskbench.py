@@ -75,7 +75,7 @@ def passed_critic(suite: Suite, critic: str) -> set[str]:
         )
     document = read_json(path)
     listed = fold_keys(document).get(CRITICS[critic]) if isinstance(document, dict) else None
-    groups = list(listed.values()) if isinstance(listed, dict) else [listed]
+    groups: list[Any] = list(listed.values()) if isinstance(listed, dict) else [listed]
     if not all(isinstance(group, list) for group in groups):
         raise InputError(f"{path} has no lists of ids under {CRITICS[critic]!r}.")
     return {str(task) for group in groups for task in group}

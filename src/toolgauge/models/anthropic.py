@@ -9,7 +9,7 @@ from toolgauge.models.base import ServiceError
 from toolgauge.models.names import NameMap
 from toolgauge.models.service import ServiceModel, encoded_image
 
-_FINISH: dict[Any, Literal["length", "refused"]] = {
+_FINISH: dict[Any, Literal["stop", "length", "refused"]] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refused",
@@ -130,8 +130,12 @@ def _blocks(message: Message, request: Request, names: NameMap) -> list[dict[str
 
 
 def _text_blocks(message: Message) -> list[dict[str, Any]]:
-    parts = ((message.content[: message.shared], _CACHED), (message.content[message.shared :], {}))
-    return [{"type": "text", "text": text, **marks} for text, marks in parts if text.strip()]
+    shared, own = message.content[: message.shared], message.content[message.shared :]
+    blocks: list[dict[str, Any]] = [
+        {"type": "text", "text": shared, **_CACHED},
+        {"type": "text", "text": own},
+    ]
+    return [block for block in blocks if block["text"].strip()]
 
 
 def _supported(schema: Any) -> Any:

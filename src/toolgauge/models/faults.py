@@ -54,7 +54,7 @@ def message_of(body: str) -> str:
         error = loads(body)
     except ValueError:
         error = body
-    code = ""
+    code: object = ""
     while isinstance(error, dict) and (inner := error.get("error") or error.get("message")):
         code = error.get("code") if isinstance(error.get("code"), str) else error.get("type") or code
         error = inner

@@ -1,9 +1,9 @@
 """The values that each tool's output offers, and the things that they belong to."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from toolgauge.core.graph import alternatives, is_field
 from toolgauge.core.tool import Parameter
@@ -116,7 +116,7 @@ def _named_things(record: _Record, known: frozenset[str]) -> tuple[Phrase, ...]:
     """What a record is, by its schema's name, the name that it stands under, or the tool's subject."""
     role, schema = record.role, record.schema
     title = noun_phrase(words(str(schema.get("title", "")).partition("(")[0]), known)
-    tags = [
+    tags: list[Any] = [
         as_dict(part).get("enum") or () for name, part in _properties(schema) if name in ("type", "object")
     ]
     things = [title, record.label or (), *(words(str(tag[0])) for tag in tags if len(tag) == 1)]
@@ -134,7 +134,7 @@ def _kinds_asked_for(role: Role, known: frozenset[str]) -> list[Phrase]:
     """A search whose `type` is `movie` or `person` finds those."""
     for parameter in role.tool.parameters:
         choices = [words(str(choice)) for choice in parameter.schema.get("enum") or ()]
-        kinds = [choice for choice in choices if len(choice) == 1 and choice[0] in known]
+        kinds: list[Phrase] = [choice for choice in choices if len(choice) == 1 and choice[0] in known]
         if words(parameter.name)[-1:] in (("type",), ("kind",)) and len(kinds) > 1:
             return kinds
     return []
@@ -155,7 +155,7 @@ class _Shapes:
 
     def recognise(self, record: _Record) -> tuple[tuple[Phrase, ...], str] | None:
         fields = list(record.schema["properties"])
-        votes: dict[str, float] = Counter()
+        votes: dict[str, float] = defaultdict(float)
         for name in fields:
             for kind in sorted(self._having[name]) if name not in _ON_EVERYTHING else ():
                 votes[kind] += 1 / len(self._having[name])

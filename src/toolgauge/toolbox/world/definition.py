@@ -50,7 +50,7 @@ class World:
         if not "".join(written).strip():
             raise InputError(f"{self.path} has a command that is empty.")
         entry = {"command": written if isinstance(written, str) else list(written), "env": self.file.env}
-        (found,) = servers_in({"mcpServers": {"": entry}}, self.path) or ()
+        (found,) = servers_in({"mcpServers": {"": entry}}, self.path) or []
 
         def placed(text: str) -> str:
             return text.replace(_COPY, str(folder)).replace(_HERE, str(self._here))
