@@ -51,6 +51,14 @@ def test_one_success_and_nine_errors_is_never_a_full_score(run, service, cli, pr
     assert (again.status, "INCOMPLETE" in again.out) == (3, True)
 
 
+def test_tasks_that_a_stopped_run_never_asked_stay_in_the_paper_score(run, service, cli):
+    service.answer = lambda received: right_answer(received) if received.text == "topic 0" else Fail(402)
+    finished = run("--protocol", "paper", "--concurrency", "1", "--out", "r", tasks=10)
+    assert (finished.status, finished.json["outcomes"]["missing"] >= 8) == (3, True)
+    assert values(finished.json)["graph_acc"] == 0.1
+    assert values(cli("score", "suite", "r", "--protocol", "paper", "--json").json)["graph_acc"] == 0.1
+
+
 @pytest.mark.parametrize(
     "say", [Say(calls=[("Text_Search", '{"text": "to')]), Say('<tool_call>{"name": "Text_Search"')]
 )

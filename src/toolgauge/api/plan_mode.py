@@ -64,7 +64,9 @@ class PlanBenchmark(Benchmark):
         style: str | None,
         bertscore: bool,
     ) -> Scoring:
-        tallies = scoring.tally_plans(suite, attempts, protocol, style != "native", bertscore)
+        tallies = scoring.tally_plans(
+            suite, attempts, protocol, style != "native", bertscore, style is not None
+        )
         metrics = (*scoring.ROUGE, *([scoring.BERTSCORE] if bertscore else []), *scoring.PLAN_METRICS)
         groups = {task.id: scoring.groups_of(task) for task in suite.tasks}
         return Scoring(scoring.VERSION, metrics, "node_f1", tallies, groups)

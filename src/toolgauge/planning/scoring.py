@@ -33,8 +33,9 @@ def tally_plans(
     protocol: Protocol,
     with_steps: bool = True,
     bertscore: bool = False,
+    is_run: bool = False,
 ) -> list[Tally]:
-    """`with_steps` is false where the model was not asked for steps in prose."""
+    """`with_steps` is false where the model was not asked for steps in prose, and `is_run` for a file."""
     tasks = {task.id: task for task in suite.tasks}
     strict, paper = StrictJudge(suite), PaperJudge(suite)
     tallies, texts = [], []
@@ -42,7 +43,7 @@ def tally_plans(
         task = tasks[attempt.task]
         tally = strict.tally(task, attempt.plan)
         if protocol == "paper":
-            tally = _paper_tally(paper, task, attempt, strict.has_parameters(task), tally.errors)
+            tally = _paper_tally(paper, task, attempt, strict.has_parameters(task), tally.errors, is_run)
         if with_steps and not tally.dropped and task.plan.steps:
             gold, predicted = (_steps(plan, protocol) for plan in (task.plan, attempt.plan or Plan()))
             if protocol == "paper":
@@ -61,10 +62,11 @@ def groups_of(task: Task) -> tuple[str, ...]:
 
 
 def _paper_tally(
-    judge: PaperJudge, task: Task, attempt: Attempt, parameters: bool, errors: dict[str, int]
+    judge: PaperJudge, task: Task, attempt: Attempt, parameters: bool, errors: dict[str, int], is_run: bool
 ) -> Tally:
-    # A service's error says nothing about the model, but dropping it could turn 1 success in 10 into 100%.
-    plan = Plan() if attempt.outcome == "error" else attempt.plan
+    # An unfinished task says nothing about the model, but dropping it could turn 1 success in 10 into 100%.
+    unfinished = attempt.outcome == "error" or (is_run and attempt.outcome == "missing")
+    plan = Plan() if unfinished else attempt.plan
     tally = None if plan is None else judge.tally(task, plan, parameters)
     if tally is None:
         reason = "no_prediction" if attempt.outcome == "missing" else "unreadable_prediction"
