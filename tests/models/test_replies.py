@@ -7,6 +7,7 @@ from support.plans import node, plan, search_suite
 
 import toolgauge
 from toolgauge.core.chat import Reply
+from toolgauge.models.replies import first_object
 from toolgauge.planning.replies import read_plan
 
 WHOLE = json.dumps(plan(node("Text Search", 'a "quoted" } brace'), node("Draw", "<node-0>")))
@@ -68,3 +69,21 @@ PIECES = [
 def test_any_text_gets_an_outcome(text):
     parsed = read_plan(Reply(text))
     assert (parsed.value is not None) == (parsed.outcome == "ok")
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("3*4", "3*4"),
+        ("-3 + 4 * 2", "-3 + 4 * 2"),
+        ("(3+4)*2", "(3+4)*2"),
+        ("10:30", "10:30"),
+        ("[<node-0>, <node-1>.hits[0].id]", ["<node-0>", "<node-1>.hits[0].id"]),
+        ('"""def f():\n    return g("a")"""', 'def f():\n    return g("a")'),
+        ("(1, -2, 3.5)", [1, -2, 3.5]),
+        ("'at: 3*4, then'", "at: 3*4, then"),
+        ('"at: 3*4, then"', "at: 3*4, then"),
+    ],
+)
+def test_repair_keeps_all_of_a_value(written, value):
+    assert first_object(f'{{"a": {written}, "b": 1,}}') == {"a": value, "b": 1}

@@ -25,6 +25,17 @@ _STRUCTURE = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 _SINGLE_QUOTED = re.compile(r"'(?:[^'\\\n]|\\.)*+'")
+_VALUE = re.compile(
+    r"""
+    (?<=[:\[,])\s*+(?:
+        "{3}(?P<block>.*?)"{3}
+        | (?P<bare><node-\d++>(?:\.\w++|\[\d++\])*+ | -?[\d.() ]++(?:[-+*/^%:]++[\d.() ]++)++)
+    )
+    | "(?:[^"\\]|\\.)*+"? | '(?:[^'\\\n]|\\.)*+'?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ENDS_VALUE = re.compile(r"\s*+[,\]}]")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 
@@ -133,9 +144,17 @@ def _lenient(text: str) -> Any:
     import json_repair
 
     try:
-        return tidy(json_repair.loads(text, skip_json_loads=True))
+        return tidy(json_repair.loads(_VALUE.sub(_quoted, text), skip_json_loads=True))
     except (ValueError, RecursionError):
         return None
+
+
+def _quoted(value: re.Match[str]) -> str:
+    """Quotes the values that repair would silently change: it reads `3*4` as 3, and loses a `<node-0>`."""
+    if value["block"] is not None:
+        return '"' + re.sub(r'(\\.)|"', lambda mark: mark[1] or '\\"', value["block"]) + '"'
+    is_whole = value["bare"] and _ENDS_VALUE.match(value.string, value.end())
+    return f'"{value["bare"].strip()}"' if is_whole else value[0]
 
 
 def _mend_escape(escape: re.Match[str]) -> str:
