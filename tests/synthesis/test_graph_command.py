@@ -106,6 +106,11 @@ def test_the_source_is_never_overwritten(cli, tools):
     assert json.loads(Path(tools).read_text()) == TOOLS
 
 
+def test_json_is_not_written_under_a_pictures_name(cli, tools):
+    result = cli("graph", tools, "--out", "graph.png")
+    assert (result.status, ".svg" in result.err, Path("graph.png").exists()) == (2, True, False)
+
+
 def test_a_model_corrects_order_links_and_nothing_else(tools, caplog):
     additions = [{"tool": "open vault", "reason": "it is shut"}, {"tool": "invented"}]
 

@@ -37,6 +37,8 @@ def graph(
     """
     refuse_unknown("argument", options, ModelOptions.__optional_keys__)
     path = None if out is None else Path(out)
+    if path and path.suffix.lower() in (".png", ".jpg", ".jpeg", ".pdf", ".html", ".dot"):
+        raise InputError(f"--out writes JSON, or a picture if its name ends in .svg; got {path}.")
     found, links = load_catalogue(tools, include, exclude)
     if path and isinstance(tools, str | os.PathLike) and _is_same_file(path, tools):
         raise InputError(f"--out would overwrite {path}, which is being read. Choose another name.")
