@@ -207,3 +207,28 @@ def test_agent_suites_are_compared_and_gated_alike(cli, shared):
     assert (done.status, done.json["winner"], done.json["tasks"]) == (1, "baseline:gold", 60)
     alone = cli("score", suite, steps, "--json", *chosen).json["metrics"]["tool_acc"]["value"]
     assert done.json["gates"][0]["value"] == pytest.approx(alone - 1)
+
+
+@pytest.mark.parametrize(("name", "status"), [(None, 1), ("Tool_0", 0)])
+def test_removing_a_needed_tool_fails_its_gate_and_respelling_it_does_not(cli, name, status):
+    cli("run", "suite", "-m", READER, "--out", "old")
+    first, *rest = json.loads(Path("suite/tool_desc.json").read_text())["nodes"]
+    Path("new.json").write_text(json.dumps({"nodes": [*rest, *([first | {"id": name}] if name else [])]}))
+    done = cli(
+        "run", "suite", "-m", READER, "--tools", "new.json", "--no-worse-than", "old", "--margin", "0.2"
+    )
+    assert (done.status, "no task needs it" in done.out) == (status, False)
+    assert ("its F1 went from 100.0 to 0.0" in done.out) == (name is None)
+
+
+def test_a_run_that_is_its_own_baseline_is_warned_of(cli):
+    assert "own baseline" not in cli("run", "suite", "-m", READER, "--out", "old").err
+    assert "own baseline" in cli("run", "suite", "-m", READER, "--out", "old", "--no-worse-than", "old").err
+    assert "own baseline" not in cli("run", "suite", "-m", READER, "--no-worse-than", "old").err
+
+
+def test_a_comparison_on_no_task_is_refused(cli):
+    write_predictions("a.json", 96, range(10))
+    write_predictions("b.json", 96, range(10, 20))
+    done = cli("compare", "suite", "a.json", "b.json", "--protocol", "paper")
+    assert (done.status, "keeps no task" in done.err) == (2, True)

@@ -11,6 +11,7 @@ from toolgauge.analysis.changes import ToolChange, catalogue_changes
 from toolgauge.analysis.pairing import Lineup, Mask, choose_metric, direction, is_run, line_up, same_system
 from toolgauge.analysis.wording import caveats, count, points
 from toolgauge.core.scores import Scorecard
+from toolgauge.core.tool import ToolNames
 from toolgauge.stats.bounds import Limits, one_sided_limits
 from toolgauge.stats.paired import ALPHA
 from toolgauge.stats.ratios import NOISE, Counts, counted, differing
@@ -113,7 +114,10 @@ def _tool_gate(
     blank = GateResult(
         "changed_tool", name, lineup.labels[0], "tool_f1", "undecided", "", -margin, tool=change.tool
     )
-    counts = [_tool_counts(card, lineup.tasks, change.tool) for card in cards]
+    counts = [
+        _tool_counts(card, other, lineup.tasks, change.tool)
+        for card, other in zip(cards, reversed(cards), strict=True)
+    ]
     used = counted(*counts)
     result = _judged(blank, counts, [mask & used for mask in unknown], ALPHA / tools)
     if result.value is None:
@@ -125,13 +129,18 @@ def _tool_gate(
     return _worded(structs.replace(result, binding=binding), _movement("its F1", result, counts))
 
 
-def _tool_counts(card: Scorecard, tasks: Sequence[str], tool: str) -> Counts:
+def _tool_counts(card: Scorecard, other: Scorecard, tasks: Sequence[str], tool: str) -> Counts:
+    """A run does not tally a tool that its catalogue lacks, so the calls it missed are read from `other`."""
+    names = ToolNames(card.suite.tools)
+    replaceable = any(tool in group for group in card.suite.rules.equivalent)
+    lacks = names.resolve(tool) not in names and not replaceable
+    source, tool = (other, tool) if lacks else (card, names.resolve(tool))
     row_of = {task: row for row, task in enumerate(tasks)}
     table = np.zeros((2, len(tasks)))
-    for attempt, tally in zip(card.attempts, card.tallies, strict=True):
+    for attempt, tally in zip(source.attempts, source.tallies, strict=True):
         if calls := tally.tools.get(tool):
-            table[:, row_of[attempt.task]] += 2 * calls[0], calls[1] + calls[2]
-    return Counts(*table / card.trials)
+            table[:, row_of[attempt.task]] += (0, calls[2]) if lacks else (2 * calls[0], calls[1] + calls[2])
+    return Counts(*table / source.trials)
 
 
 def _judged(blank: GateResult, sides: Sequence[Counts], unknown: Sequence[Mask], alpha: float) -> GateResult:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from toolgauge.analysis.comparison import Comparison, compare_cards
 from toolgauge.analysis.human import rank_agreement
+from toolgauge.analysis.pairing import line_up
 from toolgauge.api.gates import Floors, check_gates, judge, parse_gates
 from toolgauge.api.scoring import Answers, ScoreOptions, load_answers
 from toolgauge.api.selection import Selection
@@ -51,6 +52,8 @@ def compare(
     cards = [card for source in by_source for card in source]
     if len(cards) < 2:
         raise InputError("A comparison takes at least two models. For one alone, use: toolgauge score")
+    if protocol == "paper" and not line_up(cards).scored_by_all().tasks:
+        raise InputError("The paper protocol keeps no task for all of the models. Try --protocol strict.")
     baselines: Sequence[Scorecard] = () if base is None else by_source[base]
     gates = replace(gates, baselines=tuple(baselines))
     gated = [index for index, card in enumerate(cards) if not any(card is other for other in baselines)]

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from toolgauge.analysis.gates import GateResult, baseline_gates, floor_gate
 from toolgauge.analysis.pairing import check_margin, choose_metric, labels_of, line_up
-from toolgauge.core.errors import InputError, some
+from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.scores import Scorecard
 
 Floors = Mapping[str, float] | Iterable[str]
@@ -53,7 +53,10 @@ def judge(cards: Sequence[Scorecard], gates: Gates, labels: Sequence[str] = ()) 
     for card, label in zip(cards, labels or labels_of(cards), strict=True):
         results += [floor_gate(card, label, name or gates.metric, floor) for name, floor in gates.floors]
         if gates.baselines:
-            results += baseline_gates(card, label, _baseline(card, gates), gates.metric, gates.margin)
+            baseline = _baseline(card, gates)
+            if card.source and baseline.source and card.source.resolve() == baseline.source.resolve():
+                log.warning(f"{card.source} is its own baseline, so this gate cannot fail.")
+            results += baseline_gates(card, label, baseline, gates.metric, gates.margin)
     return tuple(results)
 
 
