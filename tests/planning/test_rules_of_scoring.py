@@ -173,3 +173,26 @@ def test_an_extension_counts_only_at_the_end_of_a_name(text, kind):
 def test_dependency_order_follows_edges_through_a_repeated_tool():
     assert dependency_order(list("abc"), frozenset({("c", "a"), ("a", "b")})) == list("cab")
     assert dependency_order(list("abb"), frozenset({("b", "a"), ("a", "b")})) == list("bab")
+
+
+@pytest.mark.parametrize(
+    ("given", "right"),
+    [
+        ({"items": [{"sku": "a", "count": 1}]}, True),
+        ({"items": [{"sku": "a", "colour": None}], "note": None}, True),
+        ({"items": [{"sku": "a", "count": 2}]}, False),
+        ({"items": [{"sku": "a", "invented": None}]}, False),
+        ({"items": [{"sku": "a"}], "note": "soon"}, False),
+    ],
+)
+def test_a_nested_default_or_an_optional_null_is_the_same_as_leaving_it_out(given, right):
+    fields = {"sku": {"type": "string"}, "count": {"default": 1}, "colour": {"type": ["string", "null"]}}
+    parameters = [
+        {"name": "items", "schema": {"type": "array", "items": {"properties": fields, "required": ["sku"]}}},
+        {"name": "note", "required": False, "schema": {"type": ["string", "null"]}},
+    ]
+    write_suite(
+        "suite", [plan(node("order", items=[{"sku": "a"}]))], [{"id": "order", "parameters": parameters}]
+    )
+    write_lines("given.json", [{"id": 0, **plan(node("order", **given))}])
+    assert (values(toolgauge.score("suite", "given.json")[0])["param_value_f1"] == 1) == right

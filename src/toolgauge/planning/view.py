@@ -45,16 +45,7 @@ class Viewer:
         self._context = {
             (fold_name(name), self._value(value, [], -1)) for name, value in rules.context.items()
         }
-        self._defaults = {
-            (
-                tool.name,
-                p.name,
-                self._value(p.schema["default"], [], -1, (tool.name, p.name) in self._unordered),
-            )
-            for tool in suite.tools
-            for p in tool.parameters
-            if "default" in p.schema
-        }
+        self._declared = {(tool.name, p.name): p for tool in suite.tools for p in tool.parameters}
 
     def tool(self, name: str) -> str:
         """The catalogue's spelling of a tool, or of the first among its equivalents."""
@@ -97,9 +88,33 @@ class Viewer:
         """None for a value that goes without saying: a default, or the suite's context."""
         written = argument.name or ""
         name = self._parameters[tool].resolve(written) if tool in self._parameters else fold_name(written)
-        value = self._value(argument.value, tools, index, (tool, name) in self._unordered)
-        implied = (tool, name, value) in self._defaults or (fold_name(name), value) in self._context
-        return None if implied else (name, value)
+        declared, unordered = self._declared.get((tool, name)), (tool, name) in self._unordered
+        schema = declared.schema if declared else {}
+        if declared and self._is_unset(argument.value, schema, declared.required, unordered):
+            return None
+        value = self._value(self._without_unset(argument.value, schema), tools, index, unordered)
+        return None if (fold_name(name), value) in self._context else (name, value)
+
+    def _is_unset(self, value: Any, schema: dict[str, Any], required: bool, unordered: bool = False) -> bool:
+        """Whether `value` is the default. Where none is stated, an optional value's default is null."""
+        if "default" not in schema:
+            return value is None and not required
+        return self._value(value, [], -1, unordered) == self._value(schema["default"], [], -1, unordered)
+
+    def _without_unset(self, value: Any, schema: dict[str, Any]) -> Any:
+        """`value` without the fields, at any depth, that only state their default."""
+        if isinstance(value, list) and isinstance(items := schema.get("items"), dict):
+            return [self._without_unset(item, items) for item in value]
+        if not isinstance(value, dict) or not isinstance(fields := schema.get("properties"), dict):
+            return value
+        required = schema["required"] if isinstance(schema.get("required"), list) else ()
+        return {
+            key: self._without_unset(item, field) if isinstance(field, dict) else item
+            for key, item in value.items()
+            if not (
+                isinstance(field := fields.get(key), dict) and self._is_unset(item, field, key in required)
+            )
+        }
 
     def _value(self, value: Any, tools: list[str], index: int, unordered: bool = False) -> Hashable:
         if isinstance(value, str):
