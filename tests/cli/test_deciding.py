@@ -232,3 +232,24 @@ def test_a_comparison_on_no_task_is_refused(cli):
     write_predictions("b.json", 96, range(10, 20))
     done = cli("compare", "suite", "a.json", "b.json", "--protocol", "paper")
     assert (done.status, "keeps no task" in done.err) == (2, True)
+
+
+def test_a_short_file_is_warned_of_where_its_gaps_count_as_wrong(cli):
+    write_predictions("a.json", 96, range(10))
+    assert "a.json lacks 86 of the 96 tasks" in cli("score", "suite", "a.json").err
+    for flags in (["--only-predicted"], ["--ids", "1,2"], ["--protocol", "paper"]):
+        assert "count as wrong" not in cli("score", "suite", "a.json", *flags).err
+
+
+def test_dropped_trials_are_told_even_where_every_task_keeps_one(cli):
+    Path("moody.py").write_text(
+        "import planners\nseen = set()\n"
+        "def plan(task):\n"
+        "    return 'No idea.' if task.id in seen else seen.add(task.id) or planners.reader(task)\n"
+    )
+    flags = ("--trials", "2", "--limit", "10", "--protocol", "paper", "--out", "r")
+    done = cli("run", "suite", "-m", READER, "-m", "python:moody.py:plan", *flags)
+    assert "10 of 10 tasks scored (coverage 50.0% of trials)" in done.out
+    compared = cli("compare", "suite", "r", "--protocol", "paper").out
+    assert "drops 10 of 20 trials for python:moody" in compared
+    assert f"strict protocol, node_f1 is 100.0 for {READER} and 66.7 for python:moody" in compared

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from toolgauge.analysis.changes import Change, changes_from_first
 from toolgauge.analysis.gates import GateResult
 from toolgauge.analysis.human import RankAgreement
-from toolgauge.analysis.pairing import Lineup, choose_metric, direction, is_run, line_up, same_system
+from toolgauge.analysis.pairing import (
+    Lineup,
+    choose_metric,
+    direction,
+    is_run,
+    labels_of,
+    line_up,
+    same_system,
+)
 from toolgauge.analysis.wording import caveats, count, coverage, listing, p_clause, points
 from toolgauge.core.scores import Protocol, Scorecard
 from toolgauge.stats.paired import ALPHA, holm, paired_differences, resamples_for
@@ -114,6 +122,10 @@ def _selection_notes(cards: Sequence[Scorecard]) -> Iterator[str]:
     if left_out := max(sum(card.unselected.values()) for card in cards):
         reasons = listing(sorted({reason for card in cards for reason in card.unselected}))
         yield f"The selection leaves out {count(left_out)} ({reasons})."
+    for card, label in zip(cards, labels_of(cards), strict=True):
+        # A task stays in while one of its trials does, so the count of dropped tasks hides these.
+        if card.trials > 1 and (dropped := sum(tally.dropped for tally in card.tallies)):
+            yield f"The paper protocol drops {dropped:,} of {count(len(card.tallies), 'trial')} for {label}."
     if len(cards) > 1 and any("until" in card.signature for card in cards):
         yield (
             "These tasks come from a run that stopped once it was decided. Intervals and p-values for a "

@@ -1,6 +1,7 @@
 """`compare`: which model is ahead on one suite, by how much, and how surely."""
 
 import dataclasses
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Unpack
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from toolgauge.analysis.comparison import Comparison, compare_cards
 from toolgauge.analysis.human import rank_agreement
 from toolgauge.analysis.pairing import line_up
+from toolgauge.analysis.wording import listing, points
 from toolgauge.api.gates import Floors, check_gates, judge, parse_gates
 from toolgauge.api.scoring import Answers, ScoreOptions, load_answers
 from toolgauge.api.selection import Selection
@@ -59,14 +61,25 @@ def compare(
     gated = [index for index, card in enumerate(cards) if not any(card is other for other in baselines)]
     check_gates([cards[index] for index in gated], gates)
     comparison = compare_cards(cards, metric)
+    strict = [each.scorecard() for source in answers for each in source] if protocol == "paper" else []
     comparison = replace(
         comparison,
+        notes=(*comparison.notes, *_strict_note(strict, comparison.metric)),
         agreement=() if human_scores is None else rank_agreement(cards, human_scores),
         gates=judge([cards[index] for index in gated], gates, [comparison.models[index] for index in gated]),
     )
     for path in exports:
         write_export(path, cards, comparison, comparison.gates)
     return comparison
+
+
+def _strict_note(cards: Sequence[Scorecard], metric: str) -> tuple[str, ...]:
+    """`paper` flatters a model whose replies cannot be read, so its verdict never stands alone."""
+    if not cards or metric not in (lineup := line_up(cards)).metrics:
+        return ()
+    scores = zip(lineup.labels, (float(counts.score()) for counts in lineup.column(metric)), strict=True)
+    parts = [f"{points(score)} for {label}" for label, score in scores if not math.isnan(score)]
+    return (f"Under the strict protocol, {metric} is {listing(parts)}.",) if parts else ()
 
 
 def _with_baseline(

@@ -187,6 +187,14 @@ def _narrowed(whole: Suite, answers: Answers, options: ScoreOptions) -> Answers:
         raise InputError(
             f"{answers.source} has no prediction for any of the {len(tasks):,} tasks that are selected."
         )
+    # An agent suite's reader says this itself, and a run is named as incomplete.
+    counts_as_wrong = options.protocol == "strict" and not options.only_predicted
+    is_plan_file = answers.benchmark.mode == "plan" and "style" not in answers.settings
+    if counts_as_wrong and is_plan_file and (absent := [t.id for t in tasks if t.id not in answered]):
+        log.warning(
+            f"{answers.source} lacks {len(absent):,} of the {len(tasks):,} tasks: {some(absent)}. "
+            "These count as wrong; --only-predicted leaves them out."
+        )
     if options.only_predicted:
         parts.append("only-predicted")
         if unpredicted := sum(task.id not in answered for task in tasks):

@@ -139,7 +139,8 @@ def _headline(result: "Result") -> list[str]:
 
 def _coverage(result: "Result") -> str:
     selected = sum(result.outcomes.values()) // result.trials
-    return f"{result.tasks:,} of {selected:,} tasks scored (coverage {int(result.coverage * 1000) / 10:.1f}%)"
+    share = f"{int(result.coverage * 1000) / 10:.1f}%{' of trials' if result.trials > 1 else ''}"
+    return f"{result.tasks:,} of {selected:,} tasks scored (coverage {share})"
 
 
 def _usage(result: "Result") -> str:
