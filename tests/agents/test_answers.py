@@ -113,3 +113,19 @@ def test_the_golds_own_answers(shared):
 
     assert failing("strict") == ["115", "211"]
     assert len(failing("paper")) == 13
+
+
+@pytest.mark.parametrize(
+    ("alias", "answer", "right"),
+    [
+        ("2", r"\frac{1}{2}", False),
+        ("1/2", r"$\frac{1}{2}$", True),
+        ("1/2", "½", True),
+        ("2", r"\sqrt{2}", False),
+        ("√2", r"It is \sqrt{2}.", True),
+        ("21", "2½", False),
+        ("2.5", "2½ cups", True),
+    ],
+)
+def test_strict_reads_fractions_and_roots_whole(alias, answer, right):
+    assert is_right(answer, AnswerKey(whitelist=((alias,),)), "strict") == right

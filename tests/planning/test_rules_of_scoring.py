@@ -1,5 +1,8 @@
 """Each rule of the two protocols, on a plan small enough to count by hand."""
 
+import csv
+from pathlib import Path
+
 import pytest
 from support.plans import CAPTION, DRAW, SEARCH, node, plan, values, write_lines, write_suite
 
@@ -196,3 +199,19 @@ def test_a_nested_default_or_an_optional_null_is_the_same_as_leaving_it_out(give
     )
     write_lines("given.json", [{"id": 0, **plan(node("order", **given))}])
     assert (values(toolgauge.score("suite", "given.json")[0])["param_value_f1"] == 1) == right
+
+
+def test_a_link_may_be_written_with_an_arrow():
+    predicted = plan(node("Text Search", "owls"), node("Draw", "x")) | {"task_links": ["Text Search -> Draw"]}
+    assert values(scored(CHAIN, predicted))["edge_f1"] == 1
+
+
+def test_unreadable_replies_cannot_pass_a_gate_or_shine_in_a_table_under_paper(cli):
+    suite = write_suite("suite", [CHAIN] * 200)
+    file = write_lines("p.json", ({"id": n, "result": CHAIN if n % 2 else "junk"} for n in range(200)))
+    gated = cli("score", suite, file, "--protocol", "paper", "--fail-under", "node_f1=0.9", "--json")
+    assert (gated.status, values(gated.json)["node_f1"]) == (4, 1)
+    shown = cli("table", f"{suite}={file}", "--protocol", "paper", "--export", "t.csv").out
+    assert "strict 66.7, coverage 50.0%" in shown
+    row = next(csv.DictReader(Path("t.csv").read_text("utf-8-sig").splitlines()))
+    assert (float(row["coverage"]), float(row["strict"])) == pytest.approx((0.5, 2 / 3), abs=1e-4)

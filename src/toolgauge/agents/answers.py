@@ -14,6 +14,9 @@ _SAME_MARKS = str.maketrans(
 _EMPHASIS = re.compile(r"(?<![^\W_])[*_]++|(?<![*_])[*_]++(?![^\W_])")
 _LATEX_MARK = re.compile(r"\\(?=[$%])|\{(?=,\})|(?<=\{,)\}")
 _NUMBER = re.compile(r"(?<![\d.])(?<!\d,)(\d{1,3}(?:,\d{3})++(?!,?\d)|\d++|(?<!\w))(?:\.(\d++))?(?!\.?\d)")
+_ROOT = re.compile(r"(?:\\sqrt|√)\s*(?:\{(\w+)\}|\((\w+)\)|(\w+))")
+_FRACTION = re.compile(r"\\[dt]?frac\{([-\w.]+)\}\{([-\w.]+)\}")
+_MIXED_NUMBER = re.compile(r"(\d{1,15})([¼-¾⅐-⅞])")
 _CURRENCY = "[$€£¥₹]"
 _TIDYING = (
     (re.compile(rf"(?<={_CURRENCY}) (?=\d)|(?<=\d) (?=%)|(?<![\d:.])0(?=\d:\d\d)"), ""),
@@ -62,7 +65,9 @@ def _pattern(alias: str) -> re.Pattern[str]:
 
 def _plain(text: str) -> str:
     """Text in one case, without markup, and with each number in its shortest spelling."""
-    text = unicodedata.normalize("NFKC", text.translate(_SAME_MARKS)).casefold()
+    text = _MIXED_NUMBER.sub(lambda n: f"{int(n[1]) + unicodedata.numeric(n[2]):.6f}", text)
+    text = unicodedata.normalize("NFKC", text.translate(_SAME_MARKS)).casefold().replace("⁄", "/")
+    text = _FRACTION.sub(r"\1/\2", _ROOT.sub(r"sqrt\1\2\3", text))
     text = " ".join(_EMPHASIS.sub("", _LATEX_MARK.sub("", text)).split())
     text = _NUMBER.sub(_shortest, text)
     for pattern, replacement in _TIDYING:

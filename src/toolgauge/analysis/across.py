@@ -10,6 +10,7 @@ from toolgauge.analysis.comparison import Comparison, compare_cards
 from toolgauge.analysis.method import method_paragraph
 from toolgauge.analysis.pairing import choose_metric, direction, unanswered_tasks
 from toolgauge.analysis.summary import Result, summarise
+from toolgauge.analysis.wording import points
 from toolgauge.core.scores import Scorecard
 from toolgauge.core.suite import Suite
 from toolgauge.stats.paired import ALPHA
@@ -24,7 +25,8 @@ HEADLINE_METRICS = {
 class Cell(Struct, frozen=True):
     """A score and its 95% interval. It is `best` if it cannot be told apart from the column's leader.
 
-    `incomplete` counts the tasks that met an error or have no reply.
+    `incomplete` counts the tasks that met an error or have no reply. Under the `paper` protocol, `strict`
+    is the same attempts' strict score, and `coverage` the share of them that `value` rests on.
     """
 
     value: float
@@ -32,6 +34,15 @@ class Cell(Struct, frozen=True):
     high: float | None
     best: bool
     incomplete: int
+    coverage: float
+    strict: float | None
+
+    @property
+    def aside(self) -> str:
+        """What a `paper` score is never shown without."""
+        return (
+            "" if self.strict is None else f"strict {points(self.strict)}, coverage {points(self.coverage)}%"
+        )
 
 
 class Column(Struct, frozen=True):
@@ -52,10 +63,18 @@ class ScoreTable(Struct, frozen=True):
     method: str
 
 
-def score_table(cards: Sequence[Scorecard], metrics: Sequence[str] = ()) -> ScoreTable:
-    """Without `metrics`, each suite gets its main one, and a lone suite its headline ones."""
+def score_table(
+    cards: Sequence[Scorecard], metrics: Sequence[str] = (), strict: Sequence[Scorecard] = ()
+) -> ScoreTable:
+    """Without `metrics`, each suite gets its main one, and a lone suite its headline ones.
+
+    `strict` holds the strict scorecard of each of `cards`, if those are `paper` ones.
+    """
+    beside = dict(zip(map(id, cards), strict, strict=False))
     suites = _by_suite(cards)
-    results = {title: [summarise(card) for card in group] for title, group in suites.items()}
+    results = {
+        title: [summarise(card, beside.get(id(card))) for card in group] for title, group in suites.items()
+    }
     known = list(dict.fromkeys(name for group in results.values() for r in group for name in r.metrics))
     wanted = list(dict.fromkeys(choose_metric(name, cards[0].primary, known) for name in metrics))
     columns: list[Column] = []
@@ -90,19 +109,32 @@ def _short_name(suite: Suite) -> str:
     return Path(suite.name).resolve().name if is_path else suite.name
 
 
+def _strict_value(result: Result, metric: str) -> float | None:
+    score = (result.strict or {}).get(metric)
+    return score.value if score else None
+
+
 def _column(
     suite: str, metric: str, cards: list[Scorecard], results: list[Result], comparison: Comparison
 ) -> Column:
     scored = {
-        model: (estimate.value, estimate.low, estimate.high, len(unanswered_tasks(card)))
+        model: (estimate.value, estimate.low, estimate.high, len(unanswered_tasks(card)), result)
         for model, card, result in zip(comparison.models, cards, results, strict=True)
         if (estimate := result.metrics.get(metric)) and estimate.value is not None
     }
     leader = max(scored, key=lambda model: direction(metric) * scored[model][0], default="")
     apart = [{pair.a, pair.b} for pair in comparison.pairs if pair.metric == metric and pair.p < ALPHA]
     cells = {
-        model: Cell(value, low, high, len(scored) > 1 and {leader, model} not in apart, incomplete)
-        for model, (value, low, high, incomplete) in scored.items()
+        model: Cell(
+            value,
+            low,
+            high,
+            len(scored) > 1 and {leader, model} not in apart,
+            incomplete,
+            result.coverage,
+            _strict_value(result, metric),
+        )
+        for model, (value, low, high, incomplete, result) in scored.items()
     }
     signatures = {model: result.signature for model, result in zip(comparison.models, results, strict=True)}
     return Column(suite, metric, max(result.tasks for result in results), cells, signatures)

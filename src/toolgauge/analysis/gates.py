@@ -98,7 +98,7 @@ def baseline_gates(
 
 def _open_tasks(card: Scorecard, lineup: Lineup) -> Mask:
     """The tasks that could still go either way. Under `strict`, a row that a file lacks is wrong."""
-    return np.asarray(lineup.unanswered[0] if is_run(card) else lineup.unanswered[0] & lineup.dropped[0])
+    return np.asarray(lineup.dropped[0] | (lineup.unanswered[0] & is_run(card)))
 
 
 def _tool_gate(

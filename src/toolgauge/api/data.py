@@ -1,11 +1,12 @@
 """`data`: lists the suites that have a name, and downloads the public ones."""
 
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
 from toolgauge.api.suites import PACKAGED, open_suite, packaged_names
-from toolgauge.core.errors import InputError, log, unknown_name
+from toolgauge.core.errors import InputError, log, refuse_unknown
 from toolgauge.formats import downloads
 from toolgauge.formats.downloads import DATASETS, dataset_folder
 
@@ -21,19 +22,25 @@ class NamedSuite(Struct, frozen=True):
     path: str | None
 
 
-def data(get: str | None = None, *, mirror: str | None = None, verify: bool = True) -> list[NamedSuite]:
-    """Every suite that has a name; or those that `get` names, downloaded unless they are already there.
+def data(
+    action: Literal["list", "get"] = "list",
+    name: str | None = None,
+    *,
+    mirror: str | None = None,
+    verify: bool = True,
+) -> list[NamedSuite]:
+    """Every suite that has a name; or those that `name` stands for, downloaded unless they are already there.
 
     `taskbench` stands for its three suites as the paper had them, and `taskbench-2024` for the later release.
     """
-    if get is None:
-        return [_described(name) for name in (*packaged_names(), *DATASETS)]
-    if get not in (*DATASETS, *_SETS, *packaged_names()):
-        raise unknown_name("suite", get, [*_SETS, *DATASETS])
-    names = _SETS.get(get, [get])
-    for name in names:
-        if name in DATASETS and not downloads.is_intact(name, dataset_folder(name)):
-            _download(name, mirror, verify)
+    refuse_unknown("action", [action], ("list", "get"))
+    if action == "list":
+        return list(map(_described, (*packaged_names(), *DATASETS)))
+    refuse_unknown("suite", [name or ""], (*_SETS, *DATASETS, *packaged_names()))
+    names = _SETS.get(str(name), [str(name)])
+    for each in names:
+        if each in DATASETS and not downloads.is_intact(each, dataset_folder(each)):
+            _download(each, mirror, verify)
     return list(map(_described, names))
 
 

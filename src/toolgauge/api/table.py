@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from toolgauge.analysis.across import ScoreTable, score_table
-from toolgauge.api.scoring import ScoreOptions, load_scorecards
+from toolgauge.api.scoring import Answers, ScoreOptions, load_answers
 from toolgauge.api.suites import locate_suite, open_suite
 from toolgauge.core.errors import InputError
-from toolgauge.core.scores import Scorecard
 from toolgauge.core.suite import Suite
 from toolgauge.reporting.exports import TABLE_FORMATS, export_paths, write_table
 
@@ -27,12 +26,14 @@ def table(
         raise InputError("A table takes at least one SUITE=PREDICTIONS.")
     options, exports = ScoreOptions(protocol, bertscore=bertscore), export_paths(export, TABLE_FORMATS)
     suites: dict[Path, Suite] = {}
-    cards: list[Scorecard] = []
+    answers: list[Answers] = []
     for name, source in map(_pair, entries):
         if (place := locate_suite(name).resolve()) not in suites:
             suites[place] = open_suite(name)
-        cards += load_scorecards(suites[place], source, options)
-    found = score_table(cards, [metrics] if isinstance(metrics, str) else metrics)
+        answers += load_answers(suites[place], source, options)
+    cards = [each.scorecard(protocol, bertscore) for each in answers]
+    strict = [each.scorecard(bertscore=bertscore) for each in answers] if protocol == "paper" else []
+    found = score_table(cards, [metrics] if isinstance(metrics, str) else metrics, strict)
     for path in exports:
         write_table(path, found)
     return found

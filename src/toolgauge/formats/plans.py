@@ -176,6 +176,8 @@ def _links(entries: list[Any], plan: Plan) -> tuple[tuple[int | str, int | str],
 def _ends(entry: Any, plan: Plan) -> tuple[Any, Any]:
     if isinstance(entry, list) and len(entry) == 2:
         return entry[0], entry[1]
+    if isinstance(entry, str) and len(ends := re.split(r"-+>|→", entry[:1000])) == 2:
+        return ends[0].strip(), ends[1].strip()
     if not isinstance(entry, dict):
         # Kept, so that it counts as a wrong edge and does not vanish.
         return str(entry), ""

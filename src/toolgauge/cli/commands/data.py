@@ -43,5 +43,5 @@ def get_suite(
     """Download a public suite into your data folder."""
     from toolgauge.api.data import data
 
-    for suite in data(name, mirror=mirror, verify=not no_verify):
+    for suite in data("get", name, mirror=mirror, verify=not no_verify):
         say(f"{suite.name}: {suite.path}")

@@ -44,7 +44,8 @@ def table_grid(table: ScoreTable, text: Callable[[str], str] = str, bold: str = 
         if cell is None:
             return "-"
         score = bold.format(points(cell.value)) if cell.best else points(cell.value)
-        return f"{score}{'†' if cell.incomplete else ''} ({points(cell.low)} to {points(cell.high)})"
+        details = "; ".join(filter(None, (f"{points(cell.low)} to {points(cell.high)}", cell.aside)))
+        return f"{score}{'†' if cell.incomplete else ''} ({details})"
 
     headers = ["model", *(text(f"{column.suite}: {column.metric}") for column in table.columns)]
     rows = [[text(model), *(figure(c.cells.get(model)) for c in table.columns)] for model in table.models]

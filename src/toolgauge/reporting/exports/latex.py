@@ -51,4 +51,5 @@ def _cell(cell: Cell | None) -> str:
         return "--"
     score = rf"\textbf{{{points(cell.value)}}}" if cell.best else points(cell.value)
     score += latex("†") if cell.incomplete else ""
-    return rf"{score} {{\tiny[{points(cell.low)}, {points(cell.high)}]}}"
+    aside = latex(f" ({cell.aside})") if cell.aside else ""
+    return rf"{score} {{\tiny[{points(cell.low)}, {points(cell.high)}]{aside}}}"

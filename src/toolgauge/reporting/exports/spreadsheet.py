@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from toolgauge.analysis.across import ScoreTable
+from toolgauge.analysis.across import Cell, ScoreTable
 from toolgauge.analysis.summary import summarise
 from toolgauge.formats.tables import csv_text
 from toolgauge.reporting.exports.findings import Findings
@@ -13,18 +13,7 @@ _FINDING_COLUMNS = (
     *("kind", "suite", "model", "versus", "group", "metric", "tasks"),
     *("value", "low", "high", "p", "result", "detail"),
 )
-_TABLE_COLUMNS = (
-    "suite",
-    "model",
-    "metric",
-    "tasks",
-    "value",
-    "low",
-    "high",
-    "best",
-    "incomplete",
-    "signature",
-)
+_TABLE_COLUMNS = ("suite", "model", "metric", "tasks", *Cell.__struct_fields__, "signature")
 
 
 def spreadsheet_text(findings: Findings) -> str:
