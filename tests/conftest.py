@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from toolgauge.cli.app import main
 
 # Tests import torch before the local back end can set this, and busy-waiting threads crawl on a loaded machine.
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+
+# A shell's background jobs ignore Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
