@@ -71,7 +71,10 @@ def test_an_interrupted_run_leaves_nothing(notes, suite, stop):
         while not (notes.folder / "faulted").exists():
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(stop)
+        # A signal often comes more than once, as from `timeout` or an impatient hand.
+        for _ in range(10):
+            process.send_signal(stop)
+            time.sleep(0.002)
         assert process.wait(60) == 3
     assert_nothing_is_left(notes)
     assert contents(notes.fixture) == before

@@ -3,10 +3,7 @@
 import asyncio
 import math
 import re
-import signal
-import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -128,8 +125,7 @@ class Session:
                 self._cache.close()
 
         try:
-            with terminate_as_interrupt():
-                return run_blocking(closing())
+            return run_blocking(closing())
         except KeyboardInterrupt:
             self.halt.set("interrupted")
             return None
@@ -186,22 +182,3 @@ def resume_hint(folder: Path) -> str:
 
 def _given(values: dict[str, Any] | None) -> dict[str, Any]:
     return {key: value for key, value in (values or {}).items() if value is not None}
-
-
-@contextmanager
-def terminate_as_interrupt() -> Iterator[None]:
-    """Schedulers and CI systems stop a job with SIGTERM, which should end as cleanly as Ctrl-C."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    if not on_main_thread or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
-        yield
-        return
-
-    def interrupt(_: int, frame: Any) -> None:
-        handler = signal.getsignal(signal.SIGINT)
-        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
-
-    signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)

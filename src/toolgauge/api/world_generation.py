@@ -8,7 +8,6 @@ from typing import Any
 from toolgauge.api.catalogue import ToolSource
 from toolgauge.api.graph import graph
 from toolgauge.api.production import Production
-from toolgauge.api.sessions import terminate_as_interrupt
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.errors import InputError, log, unknown_name
 from toolgauge.core.graph import ToolGraph
@@ -50,8 +49,7 @@ class Grounding:
 
     def graph(self, source: ToolSource | None, include: Sequence[str], exclude: Sequence[str]) -> ToolGraph:
         """The listed tools. `source` gives the links between them, as an edited graph file does."""
-        with terminate_as_interrupt():
-            listed, _ = run_blocking(Copies(self.world).inspect())
+        listed, _ = run_blocking(Copies(self.world).inspect())
         log.info(f"These tools may run: {with_hints(listed)}.")
         parameters = dict.fromkeys(p.name for tool in listed for p in tool.parameters)
         for name in (name for name in self.world.context if name not in parameters):
@@ -63,8 +61,7 @@ class Grounding:
         return ToolGraph(found.tools, tuple(e for e in graph(source).links if {e.source, e.target} <= names))
 
     def surveyed(self, found: ToolGraph, context: Mapping[str, Any]) -> ToolGraph:
-        with terminate_as_interrupt():
-            looks, links = run_blocking(survey(Copies(self.world), found.tools, context))
+        looks, links = run_blocking(survey(Copies(self.world), found.tools, context))
         self._overview = self.world.steady(prompts.overview(looks, context))
         improved = with_links(found, links)
         log.info(

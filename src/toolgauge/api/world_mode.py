@@ -11,7 +11,7 @@ from toolgauge.agents.loop import MAX_TURNS, Executor
 from toolgauge.api.agent_harness import AgentHarness
 from toolgauge.api.agent_mode import AgentBenchmark
 from toolgauge.api.modes import Asking, Harness, Scoring
-from toolgauge.api.sessions import Session, terminate_as_interrupt
+from toolgauge.api.sessions import Session
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.chat import Transcript
 from toolgauge.core.errors import InputError, log, some, unknown_name
@@ -35,8 +35,7 @@ if TYPE_CHECKING:
 def live_tools(suite: Suite, path: Path | str) -> tuple[Tool, ...]:
     """The tools as the server describes them today, so that a run tests a changed description."""
     _require_grounded(suite)
-    with terminate_as_interrupt():
-        return run_blocking(Copies(World(path)).inspect())[0]
+    return run_blocking(Copies(World(path)).inspect())[0]
 
 
 def _require_grounded(suite: Suite) -> None:

@@ -1,13 +1,18 @@
 """Runs a coroutine from ordinary code, in a script or in a notebook."""
 
 import asyncio
+import signal
 import threading
+import time
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_SECONDS_TO_CLEAN_UP = 5
+"""A signal often comes twice, as from `timeout`. Breaking off the clean-up could hang, or leave servers running."""
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -18,7 +23,42 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
         pass
     else:
         return _run_on_own_thread(work)
-    return asyncio.run(work)
+    return (
+        _run_interruptibly(work)
+        if threading.current_thread() is threading.main_thread()
+        else asyncio.run(work)
+    )
+
+
+def _run_interruptibly(work: Coroutine[Any, Any, T]) -> T:
+    """Schedulers and CI systems stop a job with SIGTERM, which should end as cleanly as Ctrl-C."""
+    defaults = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    taken = {number: handler for number, handler in defaults.items() if signal.getsignal(number) is handler}
+    first: float | None = None
+
+    def interrupt(*_: object) -> None:
+        nonlocal first
+        if first is None:
+            first = time.monotonic()
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(task.cancel)
+        elif time.monotonic() - first > _SECONDS_TO_CLEAN_UP:
+            raise KeyboardInterrupt
+
+    try:
+        with asyncio.Runner() as runner:
+            loop = runner.get_loop()
+            task = loop.create_task(work)
+            for number in taken:
+                signal.signal(number, interrupt)
+            with suppress(asyncio.CancelledError):
+                loop.run_until_complete(task)
+    finally:
+        for number, handler in taken.items():
+            signal.signal(number, handler)
+    if first is not None:
+        raise KeyboardInterrupt
+    return task.result()
 
 
 def _run_on_own_thread(work: Coroutine[Any, Any, T]) -> T:
