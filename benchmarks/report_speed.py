@@ -21,7 +21,7 @@ from playwright.sync_api import sync_playwright
 
 from toolgauge.analysis.comparison import compare_cards
 from toolgauge.analysis.summary import summarise
-from toolgauge.api.plan_mode import PlanBenchmark
+from toolgauge.api.modes.plan import PlanBenchmark
 from toolgauge.api.scoring import Answers
 from toolgauge.api.suites import open_suite
 from toolgauge.core.chat import Exchange, Reply, Usage

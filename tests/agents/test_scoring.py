@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from support.dialogs import BOX, SUM, answer, call, result, task, values, write_suite
 
 from toolgauge.agents.arguments import same_arguments
-from toolgauge.api.agent_mode import agent_benchmark
+from toolgauge.api.modes.choice import benchmark_for
 from toolgauge.core.errors import MissingExtra
 from toolgauge.core.scores import Attempt
 from toolgauge.core.suite import Rules
@@ -31,7 +31,7 @@ def no_embeddings(monkeypatch):
 
 
 def scored(suite, mode, attempts, protocol="strict"):
-    scoring = agent_benchmark(suite, mode, None).score(suite, attempts, protocol, None, False)
+    scoring = benchmark_for(suite, mode).score(suite, attempts, protocol, None, False)
     sums = {
         m: [sum(t.counts.get(m, (0, 0))[n] for t in scoring.tallies) for n in (0, 1)] for m in scoring.metrics
     }

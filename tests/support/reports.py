@@ -6,7 +6,7 @@ import json
 import re
 from pathlib import Path
 
-from toolgauge.api.plan_mode import PlanBenchmark
+from toolgauge.api.modes.plan import PlanBenchmark
 from toolgauge.api.scoring import Answers
 from toolgauge.core.plan import Argument, Node, Plan
 from toolgauge.core.scores import Attempt

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolgauge.api.modes import Asking, Benchmark
+from toolgauge.api.modes.base import Asking, Benchmark
 from toolgauge.api.scoring import Answers, catalogue_hash, journal_answers, stored_attempt, tasks_hash
 from toolgauge.api.sessions import Session
 from toolgauge.core.errors import InputError, log

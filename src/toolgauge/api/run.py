@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast
 
 from toolgauge.api.entrants import Entrant, Setup
 from toolgauge.api.estimate import estimate
-from toolgauge.api.modes import Asking, benchmark_for
+from toolgauge.api.modes.base import Asking
+from toolgauge.api.modes.choice import benchmark_for
 from toolgauge.api.results import Incomplete, Results, Verdicts, unanswered
 from toolgauge.api.scoring import ScoreOptions
 from toolgauge.api.selection import Selection, describe
@@ -80,7 +81,7 @@ def run(
         )
     scored, shown, given_up = tasks_and_shots(whole, selection, shots)
     if world and tools is None and benchmark.mode == "agent":
-        from toolgauge.api.world_mode import live_tools
+        from toolgauge.api.modes.world import live_tools
 
         tools = live_tools(whole, world)
     scored = scored if tools is None else with_catalogue(scored, tools)

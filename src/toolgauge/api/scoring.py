@@ -7,7 +7,8 @@ from typing import Any, cast, get_args
 
 from msgspec.structs import replace
 
-from toolgauge.api.modes import Benchmark, benchmark_for
+from toolgauge.api.modes.base import Benchmark
+from toolgauge.api.modes.choice import benchmark_for
 from toolgauge.api.selection import Selection, describe, select
 from toolgauge.core.chat import Outcome
 from toolgauge.core.errors import InputError, log, some, unknown_name

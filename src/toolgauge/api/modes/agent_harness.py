@@ -11,8 +11,8 @@ from toolgauge.agents.loop import Executor, pictures_among, run_agent, turn_limi
 from toolgauge.agents.own_agent import OwnAgent, own_request
 from toolgauge.agents.steps import gold_exchanges
 from toolgauge.agents.styles import dialect_of
-from toolgauge.api.agent_tools import RunTools
-from toolgauge.api.modes import Asking, Harness
+from toolgauge.api.modes.agent_tools import RunTools
+from toolgauge.api.modes.base import Asking, Harness
 from toolgauge.core.chat import Brief, Reply, Request
 from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.signature import digest

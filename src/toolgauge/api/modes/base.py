@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolgauge.core.chat import Reply, Request, Transcript
-from toolgauge.core.errors import InputError, unknown_name
 from toolgauge.core.scores import Attempt, Mode, Protocol, Style, Tally
 from toolgauge.core.signature import Signature
 from toolgauge.core.suite import Suite, Task
@@ -101,22 +100,3 @@ class Benchmark(ABC):
         bertscore: bool,
     ) -> Scoring:
         """A tally for each attempt, `missing` and `error` ones included. Files have no known `style`."""
-
-
-def benchmark_for(suite: Suite, mode: str | None, predictions: Path | None = None) -> Benchmark:
-    """The mode that is named, or else the one that fits the suite and the predictions file."""
-    if mode is not None and mode not in get_args(Mode):
-        raise unknown_name("mode", mode, get_args(Mode))
-    if mode == "plan" or (mode is None and suite.kind != "agent"):
-        if suite.kind == "agent":
-            raise InputError(f"{suite.name} holds dialogs, not plans. Use --mode step or --mode agent.")
-        from toolgauge.api.plan_mode import PlanBenchmark
-
-        return PlanBenchmark()
-    if suite.kind != "agent" and not any(task.turns for task in suite.tasks):
-        raise InputError(
-            f"{suite.name} holds plans that were never executed, so it runs only in --mode plan."
-        )
-    from toolgauge.api.agent_mode import agent_benchmark
-
-    return agent_benchmark(suite, mode, predictions)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from toolgauge.agents import success
 from toolgauge.agents.answers import is_right
 from toolgauge.agents.loop import MAX_TURNS, Executor
-from toolgauge.api.agent_harness import AgentHarness
-from toolgauge.api.agent_mode import AgentBenchmark
-from toolgauge.api.modes import Asking, Harness, Scoring
+from toolgauge.api.modes.agent import AgentBenchmark
+from toolgauge.api.modes.agent_harness import AgentHarness
+from toolgauge.api.modes.base import Asking, Harness, Scoring
 from toolgauge.api.sessions import Session
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.chat import Transcript

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from toolgauge.api.modes import Asking, Benchmark, Harness, Scoring
+from toolgauge.api.modes.base import Asking, Benchmark, Harness, Scoring
 from toolgauge.core.chat import Reply, Request, Transcript
 from toolgauge.core.errors import InputError, log
 from toolgauge.core.plan import Plan

@@ -11,34 +11,18 @@ from toolgauge.agents.own_agent import read_own_agent
 from toolgauge.agents.similarity import Similarity
 from toolgauge.agents.steps import read_steps
 from toolgauge.agents.styles import dialect_of
-from toolgauge.api.agent_harness import AgentHarness, StepHarness
-from toolgauge.api.agent_tools import SuiteTools
-from toolgauge.api.modes import Asking, Benchmark, Harness, Scoring
+from toolgauge.api.modes.agent_harness import AgentHarness, StepHarness
+from toolgauge.api.modes.agent_tools import SuiteTools
+from toolgauge.api.modes.base import Asking, Benchmark, Harness, Scoring
 from toolgauge.core.chat import Transcript
 from toolgauge.core.errors import InputError, log
 from toolgauge.core.scores import Attempt, Protocol
 from toolgauge.core.suite import Suite, Task
-from toolgauge.formats.changes import is_grounded
 from toolgauge.formats.opencompass import Predictions, read_agent_predictions, write_opencompass
 
 if TYPE_CHECKING:
     from toolgauge.api.sessions import Session
     from toolgauge.engine.caller import Caller
-
-
-def agent_benchmark(suite: Suite, mode: str | None, predictions: Path | None) -> Benchmark:
-    """The mode that is named, or that the predictions' layout shows, or else agent mode."""
-    read = None if predictions is None else read_agent_predictions(predictions, suite)
-    if read and mode not in (None, read.mode):
-        held = f"predictions of --mode {read.mode}" if read.with_calls else "only final answers"
-        raise InputError(f"{predictions} holds {held}, so it cannot be scored in --mode {mode}.")
-    if (read.mode if read else mode) == "step":
-        return StepBenchmark(suite, read)
-    if is_grounded(suite):
-        from toolgauge.api.world_mode import WorldBenchmark
-
-        return WorldBenchmark(suite, read)
-    return AgentBenchmark(suite, read)
 
 
 class DialogBenchmark(Benchmark):

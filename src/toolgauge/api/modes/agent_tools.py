@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec.structs import replace
 
 from toolgauge.agents.loop import Executor, images_made
-from toolgauge.api.modes import Asking
+from toolgauge.api.modes.base import Asking
 from toolgauge.core.chat import Reply, Request
 from toolgauge.core.errors import log, some
 from toolgauge.core.signature import Signature
