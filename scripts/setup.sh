@@ -26,8 +26,8 @@ install_python() {
             "$python" -m venv "$venv"
         fi
         # The tested release of torch, unless one is there already, such as a build for a GPU.
-        "$venv/bin/pip" show -q torch 2>/dev/null || "$venv/bin/pip" install -q torch==2.13.0 >&2
-        "$venv/bin/pip" install -q -e "$root[$1]" >&2
+        "$venv/bin/pip" show -q torch 2>/dev/null || "$venv/bin/pip" install -qq torch==2.13.0 >&2
+        "$venv/bin/pip" install -qq -e "$root[$1]" >&2
         touch "$stamp"
     fi
     export PATH=$venv/bin:$PATH
