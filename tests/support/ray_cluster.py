@@ -23,6 +23,14 @@ ENVIRONMENT = {
     "RAY_AUTH_TOKEN": secrets.token_hex(),
 }
 """For the nodes and for the driver."""
+# A node joins only with that setting on, so it is on in the joining command alone, and not in what that starts.
+_JOIN = """
+from ray._private import ray_constants, services
+from ray.scripts.scripts import main
+ray_constants.ENABLE_RAY_CLUSTER = True
+services.node_ip_address_from_perspective = lambda address=None: "127.0.0.2"
+main()
+"""
 _SMALL = {
     "OMP_NUM_THREADS": "1",
     "HF_HUB_OFFLINE": "1",
@@ -93,9 +101,12 @@ class RayCluster:
         head = ["--head", f"--port={self.port}", "--include-dashboard=false", f"--temp-dir={self.folder}"]
         command = [
             *("bwrap", "--dev-bind", "/", "/", "--tmpfs", self._hidden, "--die-with-parent"),
-            *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--disable-usage-stats"),
+            *(sys.executable, *(("-c", _JOIN) if self.nodes else ("-m", "ray.scripts.scripts"))),
+            *("start", "--block", "--disable-usage-stats"),
             *([f"--address=[::ffff:127.0.0.1]:{self.port}"] if self.nodes else head),
-            *(f"--num-cpus={cpus}", f"--num-gpus={gpus}", "--node-ip-address=127.0.0.1"),
+            *(f"--num-cpus={cpus}", f"--num-gpus={gpus}"),
+            # A joining node would swap 127.0.0.1 for the address of its route to the internet.
+            f"--node-ip-address=127.0.0.{2 if self.nodes else 1}",
             *("--object-store-memory=80000000", f"--plasma-directory={self.folder}"),
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             "--include-log-monitor=false",
@@ -108,9 +119,6 @@ class RayCluster:
             "TEST_NODE": name,
             "TEST_BOARD": str(self.board),
             "PYTHONUNBUFFERED": "1",
-            # A node joins only with this on. It then finds its address by the route to the head, unless the
-            # head is written as 127.0.0.1.
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1" if self.nodes else "0",
         }
         output = self.folder / f"{name}.log"
         with output.open("w") as stream:
