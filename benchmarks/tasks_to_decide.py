@@ -21,7 +21,7 @@ from toolgauge.api.scoring import load_scorecards
 from toolgauge.api.suites import open_suite
 from toolgauge.core.plan import Plan
 from toolgauge.core.scores import Scorecard
-from toolgauge.planning.scoring import tally_plans
+from toolgauge.planning.scoring import PlanScorer
 from toolgauge.stats.ratios import Counts
 
 DATA = Path(os.environ.get("TOOLGAUGE_TEST_DATA") or Path(__file__).parents[2] / "shared")
@@ -31,7 +31,8 @@ TARGET = 120
 
 def node_counts(card: Scorecard, change: Callable[[Plan], Plan]) -> Counts:
     attempts = [replace(attempt, plan=attempt.plan and change(attempt.plan)) for attempt in card.attempts]
-    tallies = tally_plans(card.suite, attempts, "strict", with_steps=False)
+    scorer = PlanScorer(card.suite, "strict", with_steps=False, is_run=False)
+    tallies = map(scorer.tally, card.suite.tasks, attempts)
     return Counts(*np.array([tally.counts["node_f1"] for tally in tallies], dtype=float).T)
 
 

@@ -130,12 +130,13 @@ class Entrant:
         return await self.harness.perform(self._tasks[conversation.key.task], conversation)
 
     def _ended(self, progress: Progress, key: JobKey, line: str | None) -> None:
-        """Parses now, while the other requests are waiting anyway."""
+        """Parses and scores now, while the other requests are waiting anyway."""
         setup, task = self._setup, self._tasks[key.task]
         self._parsed[key] = stored_attempt(
             setup.suite, setup.benchmark, task, key.trial, self.journal, setup.asking.style
         )
-        progress.advance(line or "")
+        setup.benchmark.score_ahead(setup.suite, task, self._parsed[key], setup.asking.style)
+        progress.advance(line or _plan_line(task, self._parsed[key]))
 
     def _store(self, manifest: Manifest, earlier: Manifest | None) -> None:
         self._manifest = manifest
@@ -160,6 +161,11 @@ class Entrant:
                 else {}
             ),
         }
+
+
+def _plan_line(task: Task, attempt: Attempt) -> str:
+    result = ", ".join(node.tool for node in attempt.plan.nodes) if attempt.plan else attempt.outcome
+    return f"{task.request[:60]}{'…' * (len(task.request) > 60)} → {result or 'no tool'}"
 
 
 def _shared(manifest: Manifest) -> Signature:

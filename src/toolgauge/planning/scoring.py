@@ -1,6 +1,6 @@
 """TaskEval: a tally for each attempt at a plan, under either protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -27,34 +27,33 @@ PLAN_METRICS = (
 )
 
 
-def tally_plans(
-    suite: Suite,
-    attempts: Sequence[Attempt],
-    protocol: Protocol,
-    with_steps: bool = True,
-    bertscore: bool = False,
-    is_run: bool = False,
-) -> list[Tally]:
+class PlanScorer:
     """`with_steps` is false where the model was not asked for steps in prose, and `is_run` for a file."""
-    tasks = {task.id: task for task in suite.tasks}
-    strict, paper = StrictJudge(suite), PaperJudge(suite)
-    tallies, texts = [], []
-    for attempt in attempts:
-        task = tasks[attempt.task]
-        tally = strict.tally(task, attempt.plan)
-        if protocol == "paper":
-            tally = _paper_tally(paper, task, attempt, strict.has_parameters(task), tally.errors, is_run)
-        if with_steps and not tally.dropped and task.plan.steps:
-            gold, predicted = (_steps(plan, protocol) for plan in (task.plan, attempt.plan or Plan()))
-            if protocol == "paper":
+
+    def __init__(self, suite: Suite, protocol: Protocol, with_steps: bool, is_run: bool) -> None:
+        self._protocol, self._with_steps, self._is_run = protocol, with_steps, is_run
+        self._strict, self._paper = StrictJudge(suite), PaperJudge(suite)
+
+    def tally(self, task: Task, attempt: Attempt) -> Tally:
+        tally = self._strict.tally(task, attempt.plan)
+        if self._protocol == "paper":
+            parameters = self._strict.has_parameters(task)
+            tally = _paper_tally(self._paper, task, attempt, parameters, tally.errors, self._is_run)
+        if texts := self._texts(task, attempt, tally):
+            if self._protocol == "paper":
                 tally.counts.update(dict.fromkeys(ROUGE, (0.0, 1.0)))
-            tally.counts.update(rouge(gold, predicted))
-            if bertscore:
-                texts.append((tally, gold, predicted))
-        tallies.append(tally)
-    if texts:
-        _add_bertscore(texts)
-    return tallies
+            tally.counts.update(rouge(*texts))
+        return tally
+
+    def add_bertscore(self, scored: Iterable[tuple[Task, Attempt, Tally]]) -> None:
+        if texts := [(each[2], *pair) for each in scored if (pair := self._texts(*each))]:
+            _add_bertscore(texts)
+
+    def _texts(self, task: Task, attempt: Attempt, tally: Tally) -> tuple[str, str] | None:
+        """The gold's steps and the model's, where they are to be compared."""
+        if not self._with_steps or tally.dropped or not task.plan.steps:
+            return None
+        return _steps(task.plan, self._protocol), _steps(attempt.plan or Plan(), self._protocol)
 
 
 def groups_of(task: Task) -> tuple[str, ...]:

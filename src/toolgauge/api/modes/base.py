@@ -54,7 +54,7 @@ class Harness(ABC):
 
     @abstractmethod
     async def perform(self, task: Task, conversation: "Conversation") -> str:
-        """Do one trial of one task, and say in a line what came of it."""
+        """Do one trial of one task, and say in a line what came of it. An empty line stands for its plan."""
 
     async def start(self) -> None:  # noqa: B027
         """Called before the first paid request. Raises InputError if the run cannot work as set up."""
@@ -81,6 +81,9 @@ class Benchmark(ABC):
         self, suite: Suite, task: Task, trial: int, transcript: Transcript, style: str
     ) -> Attempt:
         """Parse what the journal holds of a finished job."""
+
+    def score_ahead(self, suite: Suite, task: Task, attempt: Attempt, style: str) -> None:  # noqa: B027
+        """May do some of the work of `score` for one attempt of a run, while other requests are in flight."""
 
     @abstractmethod
     def read_predictions(self, path: Path, suite: Suite) -> list[Attempt]:

@@ -11,7 +11,7 @@ from toolgauge.api.modes.base import Asking, Benchmark, Harness, Scoring
 from toolgauge.core.chat import Reply, Request, Transcript
 from toolgauge.core.errors import InputError, log
 from toolgauge.core.plan import Plan
-from toolgauge.core.scores import Attempt, Protocol
+from toolgauge.core.scores import Attempt, Protocol, Tally
 from toolgauge.core.signature import digest
 from toolgauge.core.suite import Suite, Task
 from toolgauge.core.tool import Parameter, Tool
@@ -19,7 +19,6 @@ from toolgauge.formats.plans import plan_json
 from toolgauge.formats.predictions import read_predictions, write_predictions
 from toolgauge.models.base import Model
 from toolgauge.models.baseline import Baseline
-from toolgauge.models.replies import Parsed
 from toolgauge.planning import native, scoring
 from toolgauge.planning.catalogue_text import overflows
 from toolgauge.planning.prompts import PlanPrompt, read_template
@@ -34,6 +33,15 @@ if TYPE_CHECKING:
 class PlanBenchmark(Benchmark):
     mode = "plan"
     styles = ("json", "native")
+
+    def __init__(self) -> None:
+        self._early: scoring.PlanScorer | None = None
+        self._ready: dict[int, tuple[Attempt, Tally]] = {}
+        """Strict tallies by their attempt's `id`, which keeping the attempt keeps from being used again."""
+
+    def score_ahead(self, suite: Suite, task: Task, attempt: Attempt, style: str) -> None:
+        self._early = self._early or scoring.PlanScorer(suite, "strict", style != "native", is_run=True)
+        self._ready[id(attempt)] = attempt, self._early.tally(task, attempt)
 
     def harness(
         self, suite: Suite, asking: Asking, caller: "Caller", session: "Session", folder: Path
@@ -64,9 +72,13 @@ class PlanBenchmark(Benchmark):
         style: str | None,
         bertscore: bool,
     ) -> Scoring:
-        tallies = scoring.tally_plans(
-            suite, attempts, protocol, style != "native", bertscore, style is not None
-        )
+        scorer = scoring.PlanScorer(suite, protocol, style != "native", is_run=style is not None)
+        tasks, ready = {task.id: task for task in suite.tasks}, self._ready if protocol == "strict" else {}
+        tallies = [ready[id(a)][1] if id(a) in ready else scorer.tally(tasks[a.task], a) for a in attempts]
+        if bertscore:
+            scorer.add_bertscore(
+                (tasks[a.task], a, tally) for a, tally in zip(attempts, tallies, strict=True)
+            )
         metrics = (*scoring.ROUGE, *([scoring.BERTSCORE] if bertscore else []), *scoring.PLAN_METRICS)
         groups = {task.id: scoring.groups_of(task) for task in suite.tasks}
         return Scoring(scoring.VERSION, metrics, "node_f1", tallies, groups)
@@ -92,7 +104,8 @@ class JsonHarness(Harness):
         return [(self._prompt.request(task), _as_json(task.plan))]
 
     async def perform(self, task: Task, conversation: "Conversation") -> str:
-        return _line(task, read_plan(await conversation.ask(self._prompt.request(task))))
+        await conversation.ask(self._prompt.request(task))
+        return ""
 
 
 class NativeHarness(Harness):
@@ -118,7 +131,7 @@ class NativeHarness(Harness):
         replies: list[Reply] = []
         while not replies or native.goes_on(replies):
             replies.append(await conversation.ask(self._prompt.request(task, replies)))
-        return _line(task, native.read_calls(replies, self._suite))
+        return ""
 
     def _replies(self, plan: Plan) -> list[Reply]:
         return [*(Reply(calls=turn) for turn in native.gold_turns(plan, self._suite)), Reply("Done.")]
@@ -141,8 +154,3 @@ def _task_of(request: Request) -> str:
 
 def _as_json(plan: Plan) -> Reply:
     return Reply(json.dumps(plan.written or plan_json(plan), ensure_ascii=False))
-
-
-def _line(task: Task, parsed: Parsed) -> str:
-    result = ", ".join(node.tool for node in parsed.value.nodes) if parsed.value else parsed.outcome
-    return f"{task.request[:60]}{'…' * (len(task.request) > 60)} → {result or 'no tool'}"
