@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from toolgauge.core.scores import Attempt, Scorecard, Tally
@@ -114,16 +115,18 @@ def _swaps(slips: list[_Slip]) -> Iterator[tuple[str, str, _Slip]]:
         for wanted in slip.missed:
             for called in slip.extra:
                 together[wanted, called] += 1 / (len(slip.missed) * len(slip.extra))
+    ranked = sorted(together, key=lambda pair: (-round(together[pair], 9), pair))
+    rank = {pair: place for place, pair in enumerate(ranked)}
     for slip in slips:
         if not (slip.missed and slip.extra):
             continue
         missed, extra = dict(slip.missed), dict(slip.extra)
-        candidates = [(wanted, called) for wanted in missed for called in extra]
-        for wanted, called in sorted(candidates, key=lambda pair: (-round(together[pair], 9), pair)):
-            times = min(missed[wanted], extra[called])
-            missed[wanted] -= times
-            extra[called] -= times
-            yield from [(wanted, called, slip)] * times
+        for wanted, called in sorted(product(missed, extra), key=rank.__getitem__):
+            if missed[wanted] and extra[called]:
+                times = min(missed[wanted], extra[called])
+                missed[wanted] -= times
+                extra[called] -= times
+                yield from [(wanted, called, slip)] * times
 
 
 def _troubles(

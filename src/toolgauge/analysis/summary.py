@@ -87,11 +87,12 @@ class Result(Struct, frozen=True, omit_defaults=True):
 
 
 def summarise(card: Scorecard, strict: Scorecard | None = None) -> Result:
-    table, scored = CountTable.of(card), _scored_tasks(card)
+    table = CountTable.of(card)
+    scored = _scored_rows(card, table)
     members = defaultdict(list)
-    for task in scored:
-        for group in card.groups.get(task, ()):
-            members[group].append(task)
+    for row in scored:
+        for group in card.groups.get(table.tasks[row], ()):
+            members[group].append(row)
     outcomes = Counter(attempt.outcome for attempt in card.attempts)
     errors: Counter[str] = Counter()
     for tally in card.tallies:
@@ -116,20 +117,22 @@ def summarise(card: Scorecard, strict: Scorecard | None = None) -> Result:
         trials=card.trials,
         coverage=sum(not tally.dropped for tally in card.tallies) / len(card.tallies),
         requests=_requests(card),
-        strict=_scores(CountTable.of(strict), _scored_tasks(strict)) if strict else None,
+        strict=_scores(whole := CountTable.of(strict), _scored_rows(strict, whole)) if strict else None,
     )
 
 
-def _scored_tasks(card: Scorecard) -> list[str]:
-    """In the order of their ids, so that the order of a file's lines cannot move an interval."""
-    return sorted({a.task for a, tally in zip(card.attempts, card.tallies, strict=True) if not tally.dropped})
+def _scored_rows(card: Scorecard, table: CountTable) -> list[int]:
+    """In the order of the tasks' ids, so that the order of a file's lines cannot move an interval."""
+    scored = {a.task for a, tally in zip(card.attempts, card.tallies, strict=True) if not tally.dropped}
+    return sorted(
+        (row for row, task in enumerate(table.tasks) if task in scored), key=table.tasks.__getitem__
+    )
 
 
-def _scores(table: CountTable, tasks: list[str]) -> dict[str, Score | None]:
-    if not tasks:
+def _scores(table: CountTable, rows: list[int]) -> dict[str, Score | None]:
+    if not rows:
         return dict.fromkeys(table.metrics)
-    row_of = {task: row for row, task in enumerate(table.tasks)}
-    counts = Counts(table.numerators, table.denominators).take([row_of[task] for task in tasks])
+    counts = Counts(table.numerators, table.denominators).take(rows)
     figures = zip(table.metrics, counts.score(), *intervals(counts), strict=True)
     return {
         metric: None if math.isnan(value) else Score(float(value), float(low), float(high))

@@ -58,16 +58,18 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
-def _collect_garbage_seldom() -> None:
+def _collect_garbage_seldom(command: str | None) -> None:
     """A large suite is millions of objects without cycles. Searching them again and again took a third of the time."""
     gc.set_threshold(200_000, 100, 100)
+    if command in ("score", "compare", "report"):
+        gc.disable()  # These keep nearly all that they make until they end.
     atexit.register(gc.freeze)
 
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
-        _collect_garbage_seldom()
+        _collect_garbage_seldom(arguments[0] if arguments else None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A redirected stream may have an encoding that lacks a character of some name.
         sys.stdout.reconfigure(errors="backslashreplace")
