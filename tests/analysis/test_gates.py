@@ -52,6 +52,12 @@ def test_a_drop_is_held_to_the_margin(metric, lost, status):
     assert against([0] * lost + [1] * (200 - lost), [1] * 200, metric=metric)[0].status == status
 
 
+def test_a_bare_number_is_a_floor_for_the_main_metric():
+    assert parse_gates(0.8) == parse_gates(["0.8"])
+    with pytest.raises(InputError, match="a score of 80 is"):
+        parse_gates(80)
+
+
 def test_the_same_run_passes_however_few_its_tasks():
     card = scorecard("m", [1, 0, 1])
     assert overall(judge([card], parse_gates((), [card], margin=0))) == "pass"

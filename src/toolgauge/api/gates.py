@@ -9,8 +9,8 @@ from toolgauge.analysis.pairing import check_margin, choose_metric, labels_of, l
 from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.scores import Scorecard
 
-Floors = Mapping[str, float] | Iterable[str]
-"""Thresholds by metric, or texts such as `node_f1=0.8`."""
+Floors = Mapping[str, float] | Iterable[str] | float
+"""Thresholds by metric, texts such as `node_f1=0.8`, or a threshold for the main metric."""
 
 
 class Gates(Struct, frozen=True):
@@ -31,7 +31,7 @@ def parse_gates(
     """`baselines` are the scorecards of the run that `--no-worse-than` names."""
     if isinstance(fail_under, Mapping):
         fail_under = [f"{name}={threshold}" for name, threshold in fail_under.items()]
-    texts = [fail_under] if isinstance(fail_under, str) else fail_under
+    texts = [str(fail_under)] if isinstance(fail_under, str | int | float) else fail_under
     floors = tuple(dict.fromkeys(_floor(part) for text in texts for part in _parts(text)))
     return Gates(floors, tuple(baselines), metric, check_margin(margin))
 

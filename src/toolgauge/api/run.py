@@ -54,7 +54,7 @@ def run(
     protocol: Protocol = "strict",
     bertscore: bool = False,
     until_decided: bool = False,
-    fail_under: Mapping[str, float] | Iterable[str] = (),
+    fail_under: Mapping[str, float] | Iterable[str] | float = (),
     no_worse_than: str | Path | None = None,
     metric: str | None = None,
     margin: float | None = None,

@@ -19,7 +19,7 @@ def score(
     mode: Mode | None = None,
     only_predicted: bool = False,
     bertscore: bool = False,
-    fail_under: Mapping[str, float] | Iterable[str] = (),
+    fail_under: Mapping[str, float] | Iterable[str] | float = (),
     no_worse_than: str | Path | None = None,
     metric: str | None = None,
     margin: float | None = None,
