@@ -325,6 +325,16 @@ def test_nothing_in_a_folder_is_lost(tmp_path):
     assert "Edited" in data.read_text() and (tmp_path / "README.md").read_text() == "Mine"
 
 
+def test_a_smaller_command_never_shrinks_a_suite(tmp_path):
+    first = generate(TOOLS, Unsteady().model(), n=8, out=tmp_path / "s")
+    whole = contents(tmp_path / "s")
+    assert first.attempts > 8
+    with pytest.raises(InputError, match="holds 8 tasks, and -n 3 would drop some"):
+        generate(TOOLS, Unsteady().model(), n=3, out=tmp_path / "s")
+    generate(TOOLS, Unsteady().model(), n=8, max_attempts=8, out=tmp_path / "s")
+    assert contents(tmp_path / "s") == whole
+
+
 def test_a_start_that_fails_leaves_no_folder(tmp_path):
     with pytest.raises(InputError, match="name a real model"):
         generate(TOOLS, "baseline:gold", n=1, out=tmp_path / "s")

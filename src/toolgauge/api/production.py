@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from toolgauge import __version__
 from toolgauge.api.sessions import Session, resume_hint
 from toolgauge.core.chat import Usage, total_usage
-from toolgauge.core.errors import RunStopped
+from toolgauge.core.errors import InputError, RunStopped
 from toolgauge.core.graph import ToolGraph
 from toolgauge.core.signature import Signature
 from toolgauge.core.suite import Suite, Task
@@ -82,6 +82,11 @@ class Production:
         journal.load()
         if stored and (journal.has_progress() or stored.files):
             refuse_changes(stored.settings, self.settings, self.folder)
+        if (held := generation_folder.count_tasks(self.folder)) > self.funnel.wanted:
+            raise InputError(
+                f"{self.folder} holds {held:,} tasks, and -n {self.funnel.wanted} would drop some. "
+                "Give another --out, or run fewer of them with --limit."
+            )
         generation_folder.write_state(self.folder, self.settings)
         for exchange in journal.exchanges():
             self.writer.count_earlier(exchange)

@@ -51,6 +51,10 @@ def read_state(folder: Path) -> State | None:
     return state
 
 
+def count_tasks(folder: Path) -> int:
+    return len(read_bytes(folder / "data.json").splitlines()) if (folder / "data.json").exists() else 0
+
+
 def write_state(folder: Path, settings: Signature, settled: bool = True) -> None:
     state = State(GENERATION_VERSION, settings, _hashes(folder) if settled else None)
     write_atomically(folder / _STATE, msgspec.json.format(msgspec.json.encode(state), indent=1) + b"\n")

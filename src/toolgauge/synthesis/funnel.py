@@ -49,6 +49,9 @@ class Funnel:
 
     async def fill(self, caller: Caller, journal: Journal) -> None:
         runner = Runner(self._job, caller, journal)
+        # A lower cap than an earlier command's must not drop the tasks which that one accepted.
+        finished = (int(key.task) for key, job in journal.jobs.items() if job.finished)
+        self.most_attempts = max(self.most_attempts, max(finished, default=0))
         # What is stored costs nothing, and must be counted before anything new is paid for.
         while self._goes_on() and journal.job(key := _key(self.attempts)).finished:
             if (stored := await runner.perform(key)) is None:
