@@ -172,6 +172,6 @@ def _requests(card: Scorecard) -> Requests:
     return Requests(len(exchanges), sum(exchange.cached for exchange in exchanges), median, p95)
 
 
-def _natural(group: str) -> tuple[bool, list[str]]:
-    """Shapes before sizes, and `tools=2` before `tools=10`."""
-    return group.startswith("tools="), [part.zfill(9) for part in re.split(r"(\d+)", group)]
+def _natural(group: str) -> tuple[bool, str]:
+    """Groups of one kind together, sizes last, and `tools=2` before `tools=10`."""
+    return group.startswith("tools="), re.sub(r"\d+", lambda number: number[0].zfill(9), group)

@@ -91,12 +91,19 @@ def _print_result(result: "Result", by_tool: bool, complete: bool) -> None:
         for name in result.metrics
     ]
     print_table(["metric", *(cell for name in columns for cell in (name, "95% interval"))], rows)
+    shown = [score for scores in columns.values() for score in scores.values()]
     if headline := _headline(result):
+        shown += [group.metrics[name] for group in result.groups.values() for name in headline]
         groups = result.groups.items()
         rows = [
             [name, f"{g.tasks:,}", *(_with_interval(g.metrics[m]) for m in headline)] for name, g in groups
         ]
         print_table(["group", "tasks", *headline], rows)
+    if any(score and score.low == score.high for score in shown):
+        say(
+            "An interval without width means that every task scored the same, not that the score is certain.\n",
+            "dim",
+        )
     if by_tool:
         rows = [
             [tool, f"{s.gold:,}", f"{s.predicted:,}", *map(_points, (s.precision, s.recall, s.f1))]
