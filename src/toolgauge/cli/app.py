@@ -60,7 +60,7 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 def _collect_garbage_seldom(command: str | None) -> None:
     """A large suite is millions of objects without cycles. Searching them again and again took a third of the time."""
-    gc.set_threshold(200_000, 100, 100)
+    gc.set_threshold(2_000_000, 100, 100)
     if command in ("score", "compare", "report"):
         gc.disable()  # These keep nearly all that they make until they end.
     atexit.register(gc.freeze)
