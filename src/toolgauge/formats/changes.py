@@ -7,6 +7,7 @@ import msgspec
 
 from toolgauge.core.errors import InputError
 from toolgauge.core.suite import Suite, Task
+from toolgauge.formats.records import refuse_newer
 
 CHANGE_VERSION = 1
 FIELD = "world_change"
@@ -45,12 +46,7 @@ def described(entries: Entries) -> Iterator[str]:
 
 
 def read_change(stored: Any, place: str) -> Change:
-    version = stored.get("version") if isinstance(stored, dict) else None
-    if isinstance(version, int) and version > CHANGE_VERSION:
-        raise InputError(
-            f"{place}: {FIELD} has format version {version}, and this release reads up to {CHANGE_VERSION}. "
-            "Upgrade."
-        )
+    refuse_newer(stored, CHANGE_VERSION, f"{place}: {FIELD}")
     try:
         return msgspec.convert(stored, Change)
     except msgspec.ValidationError as error:

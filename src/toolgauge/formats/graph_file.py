@@ -9,7 +9,7 @@ from toolgauge.core.errors import InputError, log, unknown_name
 from toolgauge.core.graph import COMPLETE, DATA, PRECEDES, Link, ToolGraph, is_field, schema_at
 from toolgauge.core.tool import Tool, ToolNames
 from toolgauge.formats.catalogue.keywords import as_dict
-from toolgauge.formats.records import fold_keys
+from toolgauge.formats.records import fold_keys, refuse_newer
 from toolgauge.formats.tool_desc import kind_of, parse_tool_desc, tool_entry
 
 GRAPH_VERSION = 1
@@ -34,10 +34,7 @@ def is_graph(document: Any) -> bool:
 
 def parse_graph(document: dict[str, Any], path: Path) -> ToolGraph:
     top = fold_keys(document)
-    if isinstance(version := top.get("version"), int) and version > GRAPH_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this release reads up to {GRAPH_VERSION}. Upgrade."
-        )
+    refuse_newer(top, GRAPH_VERSION, path)
     if not isinstance(top["links"], list):
         raise InputError(f'{path}: "links" must be a list.')
     tools = parse_tool_desc(document, path)

@@ -35,14 +35,18 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}{line}: {_describe(error)}.") from None
 
 
-def read_versioned(path: Path, kind: type[T], newest: int) -> T:
-    """One of toolgauge's own JSON files, unless a later release wrote it."""
-    document = read_json(path)
+def refuse_newer(document: Any, newest: int, place: Path | str) -> None:
     version = document.get("version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > newest:
         raise InputError(
-            f"{path} has format version {version}, and this release reads up to {newest}. Upgrade."
+            f"{place} has format version {version}, and this release reads up to {newest}. Upgrade."
         )
+
+
+def read_versioned(path: Path, kind: type[T], newest: int) -> T:
+    """One of toolgauge's own JSON files, unless a later release wrote it."""
+    document = read_json(path)
+    refuse_newer(document, newest, path)
     try:
         return msgspec.convert(document, kind)
     except msgspec.ValidationError as error:

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from toolgauge.core.errors import InputError, unknown_name
 from toolgauge.formats.files import read_text
+from toolgauge.formats.records import refuse_newer
 
 WORLD_VERSION = 1
 
@@ -66,10 +67,7 @@ def read_world(path: Path) -> WorldFile:
 
 
 def _check_keys(table: dict[str, Any], path: Path) -> None:
-    if isinstance(version := table.get("version"), int) and version > WORLD_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this release reads up to {WORLD_VERSION}. Upgrade."
-        )
+    refuse_newer(table, WORLD_VERSION, path)
     for key in (key for key in table if key not in _KEYS):
         raise InputError(f"{path}: {unknown_name('key', key, _KEYS)}")
     # In TOML a key that is added at the end of the file lands in the last table.
