@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from toolgauge.core.errors import InputError, log
-from toolgauge.models.local.hub import first_line
+from toolgauge.models.local.hub import first_line, sample_of
 from toolgauge.toolbox.backend import Backend, Job, Output
 from toolgauge.toolbox.base import ToolFailure, ToolSettings
 from toolgauge.toolbox.drawing import placeholder
@@ -139,12 +139,8 @@ def fingerprint(pipeline: Path) -> str:
     for path in sorted(pipeline.rglob("*")):
         name = path.relative_to(pipeline).as_posix()
         if path.suffix in (".json", ".txt", ".model", ".safetensors") and not name.startswith("."):
-            size = path.stat().st_size
-            content.update(f"{name}:{size}:".encode())
-            with path.open("rb") as file:
-                for start in range(0, size, max(4096, size // 256)):
-                    file.seek(start)
-                    content.update(file.read(4096))
+            content.update(f"{name}:{path.stat().st_size}:".encode())
+            content.update(sample_of(path))
     return content.hexdigest()
 
 

@@ -154,13 +154,16 @@ def _fingerprint(folder: Path) -> str:
     """A hash of the small files, and of 256 pieces of each file of weights. Copies of a folder agree."""
     digest = hashlib.sha256()
     for path in sorted({path for pattern in _SMALL_FILES + _WEIGHTS for path in folder.glob(pattern)}):
-        size = path.stat().st_size
-        digest.update(f"{path.name}:{size}:".encode())
-        with path.open("rb") as file:
-            if path.suffix != ".safetensors":
-                digest.update(file.read())
-                continue
-            for start in range(0, size, max(4096, size // 256)):
-                file.seek(start)
-                digest.update(file.read(4096))
+        digest.update(f"{path.name}:{path.stat().st_size}:".encode())
+        digest.update(sample_of(path) if path.suffix == ".safetensors" else path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def sample_of(path: Path) -> bytes:
+    """About 256 evenly spaced pieces of a file that is too large to hash whole."""
+    size, sample = path.stat().st_size, bytearray()
+    with path.open("rb") as file:
+        for start in range(0, size, max(4096, size // 256)):
+            file.seek(start)
+            sample += file.read(4096)
+    return bytes(sample)
