@@ -13,7 +13,7 @@ from toolgauge.api.modes.base import Asking, Benchmark
 from toolgauge.api.scoring import Answers, catalogue_hash, journal_answers, stored_attempt, tasks_hash
 from toolgauge.api.sessions import Session
 from toolgauge.core.errors import InputError, log
-from toolgauge.core.scores import Attempt
+from toolgauge.core.scores import Attempt, Mode
 from toolgauge.core.signature import Signature, digest
 from toolgauge.core.suite import Suite, Task
 from toolgauge.engine.caller import Caller
@@ -126,17 +126,19 @@ class Entrant:
             except InputError as error:
                 log.warning(f"The predictions were not exported: {error}")
 
-    async def _job(self, conversation: Conversation) -> str:
-        return await self.harness.perform(self._tasks[conversation.key.task], conversation)
+    async def _job(self, conversation: Conversation) -> bool:
+        await self.harness.perform(self._tasks[conversation.key.task], conversation)
+        return True  # To the runner, None is a job that did not finish.
 
-    def _ended(self, progress: Progress, key: JobKey, line: str | None) -> None:
+    def _ended(self, progress: Progress, key: JobKey, _finished: bool | None) -> None:
         """Parses and scores now, while the other requests are waiting anyway."""
         setup, task = self._setup, self._tasks[key.task]
-        self._parsed[key] = stored_attempt(
+        attempt = self._parsed[key] = stored_attempt(
             setup.suite, setup.benchmark, task, key.trial, self.journal, setup.asking.style
         )
-        setup.benchmark.score_ahead(setup.suite, task, self._parsed[key], setup.asking.style)
-        progress.advance(line or _plan_line(task, self._parsed[key]))
+        setup.benchmark.score_ahead(setup.suite, task, attempt, setup.asking.style)
+        request = f"{task.request[:60]}{'…' * (len(task.request) > 60)}"
+        progress.advance(f"{request} → {_in_brief(attempt, setup.benchmark.mode)}")
 
     def _store(self, manifest: Manifest, earlier: Manifest | None) -> None:
         self._manifest = manifest
@@ -163,9 +165,13 @@ class Entrant:
         }
 
 
-def _plan_line(task: Task, attempt: Attempt) -> str:
-    result = ", ".join(node.tool for node in attempt.plan.nodes) if attempt.plan else attempt.outcome
-    return f"{task.request[:60]}{'…' * (len(task.request) > 60)} → {result or 'no tool'}"
+def _in_brief(attempt: Attempt, mode: Mode) -> str:
+    if attempt.plan:
+        return ", ".join(node.tool for node in attempt.plan.nodes) or "no tool"
+    if mode == "plan" or attempt.outcome == "error":
+        return attempt.outcome
+    steps = (t.call.name if t.call else t.error or repr((t.answer or "")[:40]) for t in attempt.turns)
+    return ", ".join(steps) or "nothing"
 
 
 def _shared(manifest: Manifest) -> Signature:

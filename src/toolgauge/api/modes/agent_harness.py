@@ -1,6 +1,5 @@
 """One model's way through a suite's dialogs, in step mode or as an agent."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -74,9 +73,9 @@ class StepHarness(_DialogHarness):
     def likely_exchanges(self, task: Task) -> list[tuple[Request, Reply]]:
         return list(gold_exchanges(self._dialect, self._brief(task), task.turns, self._pictures(task)))
 
-    async def perform(self, task: Task, conversation: "Conversation") -> str:
-        replies = [await conversation.ask(request) for request, _ in self.likely_exchanges(task)]
-        return _line(task, [self._dialect.read(r, self._suite.tools_for(task)).turns[0] for r in replies])
+    async def perform(self, task: Task, conversation: "Conversation") -> None:
+        for request, _ in self.likely_exchanges(task):
+            await conversation.ask(request)
 
 
 class AgentHarness(_DialogHarness):
@@ -108,9 +107,9 @@ class AgentHarness(_DialogHarness):
             return [(own_request(brief), Reply(route[-1].answer or ""))]
         return list(gold_exchanges(self._dialect, brief, route, self._pictures(task)))
 
-    async def perform(self, task: Task, conversation: "Conversation") -> str:
+    async def perform(self, task: Task, conversation: "Conversation") -> None:
         async with self._tools.executor(task, conversation.key.trial, self._folder) as executor:
-            return _line(task, await self.take_turns(task, conversation, executor))
+            await self.take_turns(task, conversation, executor)
 
     def turn_limit(self, task: Task) -> int:
         return turn_limit(task)
@@ -132,8 +131,3 @@ class AgentHarness(_DialogHarness):
 
     async def close(self) -> None:
         await self._tools.close()
-
-
-def _line(task: Task, turns: Sequence[Turn]) -> str:
-    steps = (turn.call.name if turn.call else turn.error or repr((turn.answer or "")[:40]) for turn in turns)
-    return f"{task.request[:60]}{'…' * (len(task.request) > 60)} → {', '.join(steps) or 'nothing'}"

@@ -53,8 +53,8 @@ class Harness(ABC):
         """The requests and replies of a model that does as the gold does, for `--dry-run`."""
 
     @abstractmethod
-    async def perform(self, task: Task, conversation: "Conversation") -> str:
-        """Do one trial of one task, and say in a line what came of it. An empty line stands for its plan."""
+    async def perform(self, task: Task, conversation: "Conversation") -> None:
+        """Do one trial of one task. What came of it is read from the journal."""
 
     async def start(self) -> None:  # noqa: B027
         """Called before the first paid request. Raises InputError if the run cannot work as set up."""

@@ -103,9 +103,8 @@ class JsonHarness(Harness):
     def likely_exchanges(self, task: Task) -> list[tuple[Request, Reply]]:
         return [(self._prompt.request(task), _as_json(task.plan))]
 
-    async def perform(self, task: Task, conversation: "Conversation") -> str:
+    async def perform(self, task: Task, conversation: "Conversation") -> None:
         await conversation.ask(self._prompt.request(task))
-        return ""
 
 
 class NativeHarness(Harness):
@@ -127,11 +126,10 @@ class NativeHarness(Harness):
         replies = self._replies(task.plan)
         return [(self._prompt.request(task, replies[:turn]), reply) for turn, reply in enumerate(replies)]
 
-    async def perform(self, task: Task, conversation: "Conversation") -> str:
+    async def perform(self, task: Task, conversation: "Conversation") -> None:
         replies: list[Reply] = []
         while not replies or native.goes_on(replies):
             replies.append(await conversation.ask(self._prompt.request(task, replies)))
-        return ""
 
     def _replies(self, plan: Plan) -> list[Reply]:
         return [*(Reply(calls=turn) for turn in native.gold_turns(plan, self._suite)), Reply("Done.")]
