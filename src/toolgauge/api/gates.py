@@ -1,16 +1,13 @@
 """Reads the gates that a user asks for, and judges scorecards by them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from toolgauge.analysis.gates import GateResult, baseline_gates, floor_gate
 from toolgauge.analysis.pairing import check_margin, choose_metric, labels_of, line_up
 from toolgauge.core.errors import InputError, log, some
-from toolgauge.core.scores import Scorecard
-
-Floors = Mapping[str, float] | Iterable[str] | float
-"""Thresholds by metric, texts such as `node_f1=0.8`, or a threshold for the main metric."""
+from toolgauge.core.scores import Floors, Scorecard
 
 
 class Gates(Struct, frozen=True):

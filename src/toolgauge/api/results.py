@@ -10,14 +10,13 @@ from msgspec.structs import replace
 from toolgauge.analysis.summary import Result, summarise
 from toolgauge.api.scoring import Answers, ScoreOptions, load_scorecards
 from toolgauge.core.errors import InputError, RunStopped, log
-from toolgauge.core.scores import Scorecard
+from toolgauge.core.scores import Floors, Scorecard
 from toolgauge.core.suite import Suite
 
 if TYPE_CHECKING:
     from toolgauge.analysis.gates import GateResult
     from toolgauge.analysis.sequential import Decision
     from toolgauge.api.estimate import Estimate
-    from toolgauge.api.gates import Floors
 
 
 class Results(list[Result]):
@@ -47,7 +46,7 @@ class Verdicts:
         self,
         suite: Suite,
         options: ScoreOptions,
-        fail_under: "Floors",
+        fail_under: Floors,
         no_worse_than: Path | str | None,
         metric: str | None,
         margin: float | None,

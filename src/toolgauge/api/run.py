@@ -1,6 +1,6 @@
 """`run`: puts a suite's tasks to models, stores their replies, and scores them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast
@@ -16,7 +16,7 @@ from toolgauge.api.sessions import ModelOptions, Session, open_session, resume_h
 from toolgauge.api.setup import new_folder, tasks_and_shots, with_catalogue
 from toolgauge.api.suites import open_suite
 from toolgauge.core.errors import InputError, refuse_unknown, unknown_name
-from toolgauge.core.scores import Mode, Protocol, Style
+from toolgauge.core.scores import Floors, Mode, Protocol, Style
 from toolgauge.core.selection import shuffled
 from toolgauge.engine.folder import locked
 from toolgauge.formats.run_folder import manifests_in
@@ -54,7 +54,7 @@ def run(
     protocol: Protocol = "strict",
     bertscore: bool = False,
     until_decided: bool = False,
-    fail_under: Mapping[str, float] | Iterable[str] | float = (),
+    fail_under: Floors = (),
     no_worse_than: str | Path | None = None,
     metric: str | None = None,
     margin: float | None = None,

@@ -1,6 +1,6 @@
 """`score`: scores what is already there, and asks no model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -8,7 +8,7 @@ from toolgauge.api.results import Incomplete, Results, Verdicts, unanswered
 from toolgauge.api.scoring import ScoreOptions, load_answers
 from toolgauge.api.selection import Selection
 from toolgauge.api.suites import open_suite
-from toolgauge.core.scores import Mode, Protocol
+from toolgauge.core.scores import Floors, Mode, Protocol
 
 
 def score(
@@ -19,7 +19,7 @@ def score(
     mode: Mode | None = None,
     only_predicted: bool = False,
     bertscore: bool = False,
-    fail_under: Mapping[str, float] | Iterable[str] | float = (),
+    fail_under: Floors = (),
     no_worse_than: str | Path | None = None,
     metric: str | None = None,
     margin: float | None = None,

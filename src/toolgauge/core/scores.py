@@ -1,5 +1,6 @@
 """What a model produced for each task, and the counts that scoring takes from it."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,8 @@ from toolgauge.core.trajectory import Turn
 Protocol = Literal["strict", "paper"]
 Mode = Literal["plan", "step", "agent"]
 Style = Literal["json", "native", "react"]
+Floors = Mapping[str, float] | Iterable[str] | float
+"""Thresholds by metric, texts such as `node_f1=0.8`, or a threshold for the main metric."""
 
 LOWER_IS_BETTER = frozenset({"ned", "unwanted_changes"})
 
