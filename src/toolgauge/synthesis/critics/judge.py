@@ -15,29 +15,29 @@ You check a plan against a person's request. Reply with one JSON object.
 "fits": true only if the request calls for every action, and the plan does all that the request asks.
 "executable": true only if the actions can be carried out in this order with these values.
 "reason": what is wrong, in one short sentence. Leave it out if both are true."""
-_SOUND = {"fits": True, "executable": True}
+SOUND = {"fits": True, "executable": True}
 EXAMPLES = (
     (
         "Request: Pull up invoice 4471 for me.\nPlan:\n"
         "1. get invoice: Returns one invoice; invoice id = 4471\n"
         "2. refund payment: Pays money back; invoice id = 4471",
-        _SOUND | {"fits": False, "reason": "Nobody asked for a refund."},
+        SOUND | {"fits": False, "reason": "Nobody asked for a refund."},
     ),
     (
         "Request: Which songs are on the most played album?\nPlan:\n"
         "1. top albums: Lists the most played albums\n"
         "2. album tracks: Get an album's tracks; album id = the top result of action 1",
-        _SOUND,
+        SOUND,
     ),
     (
         "Request: Put 'Dentist' in my calendar and text Sam about it.\nPlan:\n"
         "1. create event: Adds an event; title = 'Dentist'",
-        _SOUND | {"fits": False, "reason": "No action texts Sam."},
+        SOUND | {"fits": False, "reason": "No action texts Sam."},
     ),
     (
         "Request: Book 'Dentist', then let Sam know by email.\nPlan:\n"
         "1. create event: Adds an event; title = 'Dentist'\n2. send mail: Sends an email; to = 'Sam'",
-        _SOUND,
+        SOUND,
     ),
 )
 _QUESTIONS = {"fits": "The plan does not fit the request.", "executable": "The plan cannot be carried out."}

@@ -74,7 +74,7 @@ def _reveals(each: Observation, text: str) -> bool:
 class _Finder:
     def __init__(self, seen: Sequence[Observation], request: str) -> None:
         self._seen, self._known = seen, request
-        self.source_files: dict[str, int] = {}
+        self._sources: dict[str, int] = {}
 
     def traced(self, value: Any, index: int) -> Any:
         return each_text(value, lambda text: self._traced_text(text, index))
@@ -95,6 +95,6 @@ class _Finder:
         if not re.search(r"\w", text) or holds(self._known, text):
             return None
         earlier = (n for n in reversed(range(index)) if _reveals(self._seen[n], text))
-        if (source := self.source_files.get(text, next(earlier, None))) is not None:
-            self.source_files[text] = source
+        if (source := self._sources.get(text, next(earlier, None))) is not None:
+            self._sources[text] = source
         return source

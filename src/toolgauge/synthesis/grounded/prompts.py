@@ -8,6 +8,7 @@ from typing import Any
 from toolgauge.core.json_text import loads
 from toolgauge.core.plan import Plan, references_in
 from toolgauge.core.tool import Tool
+from toolgauge.synthesis.critics.judge import SOUND
 from toolgauge.synthesis.grounded.evidence import texts_in
 from toolgauge.synthesis.writing.outline import action, spoken
 from toolgauge.toolbox.world.copies import Observation
@@ -59,29 +60,27 @@ one JSON object.
 "executable": true only if someone who reads nothing but the request and the results must arrive at exactly \
 these values and these answers.
 "reason": what is wrong, in one short sentence. Leave it out if both are true."""
-_SOUND = {"fits": True, "executable": True}
 JUDGE_EXAMPLES = (
     (
         "Request: Cancel my event on Friday.\n"
         "1. list events: Lists a day's events; day = 'Friday'\n   Result: e17 Dentist\n     e42 Rehearsal\n"
         "2. delete event: Removes an event; id = 'e42' (FOUND by action 1)\n   Result: Deleted\nAnswers: none",
-        _SOUND
-        | {"executable": False, "reason": "Friday has two events, and the request does not say which."},
+        SOUND | {"executable": False, "reason": "Friday has two events, and the request does not say which."},
     ),
     (
         "Request: What is the total of invoice 4471?\n"
         "1. get invoice: Returns one invoice; invoice id = 4471\n   Result: total: 310 EUR\nAnswers: 310",
-        _SOUND,
+        SOUND,
     ),
     (
         "Request: Put 'Dentist' in my calendar and text the clinic.\n"
         "1. create event: Adds an event; title = 'Dentist'\n   Result: Created\nAnswers: none",
-        _SOUND | {"fits": False, "reason": "No action texts the clinic."},
+        SOUND | {"fits": False, "reason": "No action texts the clinic."},
     ),
     (
         "Request: Please add an event called 'Recital'.\n"
         "1. create event: Adds an event; title = 'Recital'\n   Result: Created\nAnswers: none",
-        _SOUND,
+        SOUND,
     ),
 )
 WORDING = (VALUES, OVERVIEW, REQUEST, REQUEST_EXAMPLES, JUDGE, JUDGE_EXAMPLES)

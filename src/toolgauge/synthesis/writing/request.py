@@ -78,10 +78,10 @@ class RequestWriter:
             question += f". It must say: {', '.join(values)}"
         first = await self._attempt(task, question, seed, conversation)
         if not isinstance(first, Verdict):
-            candidate = Candidate(first)
-            if sum(map(len, self._rules.faults(candidate).values())) != 1:
+            faults = [fault for found in self._rules.faults(Candidate(first)).values() for fault in found]
+            if len(faults) != 1:
                 return first
-            question += f"\nAn earlier try had a fault. {faults_among(self._rules.verdicts(candidate))[0]}"
+            question += f"\nAn earlier try had a fault. {_for_the_writer(faults[0])}"
         second = await self._attempt(task, question, seed + 1, conversation)
         return first if isinstance(second, Verdict) else second
 
@@ -99,8 +99,12 @@ class RequestWriter:
 
 
 def faults_among(verdicts: list[Verdict]) -> list[str]:
+    return [_for_the_writer(verdict.reason) for verdict in verdicts if not verdict.passed]
+
+
+def _for_the_writer(fault: str) -> str:
     """Without the names in brackets, which the writer might repeat."""
-    return [re.sub(r" \([^()]*\)(?=\.)", "", verdict.reason) for verdict in verdicts if not verdict.passed]
+    return re.sub(r" \([^()]*\)(?=\.)", "", fault)
 
 
 def wording_schemas(calls: int) -> dict[str, dict[str, Any]]:
