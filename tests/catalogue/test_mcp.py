@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 from support.scripted_mcp import command
 
-from toolgauge.api.catalogue import load_tools, mcp_servers, source_name
+from toolgauge.api.catalogue import load_tools, source_name
 from toolgauge.api.graph import graph
 from toolgauge.core.errors import InputError
+from toolgauge.formats.catalogue.documents import read_document
 from toolgauge.toolbox.mcp_client import McpClient, McpFailure
-from toolgauge.toolbox.mcp_config import McpServer
+from toolgauge.toolbox.mcp_config import McpServer, servers_in
 
 PAGED = ["first", "second.dotted", "third"]
 SDK_SERVER = """
@@ -126,9 +127,8 @@ def test_an_editors_config_with_comments():
     Path("mcp.json").write_text(
         '{ // mine\n "servers": {"web": {"type": "http", "url": "https://a.invalid//mcp",},}}'
     )
-    assert [(server.name, server.url) for server in mcp_servers("mcp.json")] == [
-        ("web", "https://a.invalid//mcp")
-    ]
+    servers = servers_in(read_document(Path("mcp.json")), Path("mcp.json"))
+    assert [(server.name, server.url) for server in servers] == [("web", "https://a.invalid//mcp")]
 
 
 def test_a_variable_that_is_not_set_is_named():

@@ -8,7 +8,7 @@ from toolgauge.api.suites import open_suite
 from toolgauge.core.suite import Rules, Suite, Task
 from toolgauge.core.tool import Parameter, Tool
 from toolgauge.formats.plans import parse_plan
-from toolgauge.synthesis.audit import KINDS, audit_plans, audit_task
+from toolgauge.synthesis.audit import KINDS, Auditor, audit_plans
 from toolgauge.synthesis.critics.wording import Wording, unstated
 
 MEDIA = Suite(
@@ -50,7 +50,7 @@ def task(request, nodes, links=(), id="t", **fields):
 
 
 def kinds(*arguments, suite, **fields):
-    found = {finding.kind for finding in audit_task(task(*arguments, **fields), suite)}
+    found = {finding.kind for finding in Auditor(suite).findings(task(*arguments, **fields))}
     assert found <= set(KINDS)
     return found
 

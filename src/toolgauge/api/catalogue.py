@@ -69,14 +69,6 @@ def source_name(source: ToolSource) -> str:
     return source.__name__ if isinstance(source, ModuleType) else "the list"
 
 
-def mcp_servers(source: str | os.PathLike[str]) -> list[McpServer] | None:
-    """The servers that `source` names, or None if it is another kind of TOOLS."""
-    if isinstance(source, str) and (server := server_from_text(source)):
-        return [server]
-    path = Path(source).expanduser()
-    return servers_in(read_document(path), path) if path.suffix != ".py" and os.path.isfile(path) else None  # noqa: PTH113
-
-
 def merge_server_tools(listed: Mapping[str, Sequence[Tool]]) -> list[Tool]:
     """Several servers' tools, each with the hint `server`. A name that two use becomes `SERVER.NAME`."""
     if len(listed) == 1:

@@ -71,9 +71,6 @@ class Caller:
         rest = replace(request, messages=(), brief=request.brief if self.model.reads_brief else None)
         return hashlib.sha256(msgspec.json.encode((self.signature, messages, rest))).hexdigest()[:32]
 
-    def is_cached(self, request: Request) -> bool:
-        return self._cache.get(self.question(request)) is not None
-
     def count_earlier(self, exchange: Exchange) -> None:
         """Count a reply from before a resume against the cost limit."""
         if self._budget and not exchange.cached:

@@ -111,11 +111,6 @@ class Auditor:
         return self._tools.get(self.names.resolve(node.tool))
 
 
-def audit_task(task: Task, suite: Suite) -> list[Finding]:
-    """All that is wrong with one task by itself, which need not be one of the suite's."""
-    return Auditor(suite).findings(task)
-
-
 def audit_plans(suite: Suite) -> list[Finding]:
     """The findings of every task, in order. Of tasks that repeat each other, all but the first are found."""
     auditor, seen = Auditor(suite), Duplicates()
