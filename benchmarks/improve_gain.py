@@ -1,10 +1,10 @@
 """What `improve` gains with real local models.
 
-    python benchmarks/improve_gain.py DIR [TMDB_DIR] [--writer MODEL] [--base-url URL]     # resumes in DIR
+    python benchmarks/improve_gain.py DIR SUITE... [-m MODEL] [--writer MODEL] [--base-url URL]     # resumes in DIR
 
-Under test is a router, which calls the tools whose descriptions are nearest to the request by a sentence embedding.
-spoilt: five descriptions of improve_desk.yaml are spoilt, and the router calls one tool.
-tmdb: TMDB's own descriptions, without the TV tools. The router calls two, as most of these tasks do.
+A SUITE is `desk` or `shop`, in which five descriptions are spoilt, or the folder of TMDB, which keeps its own
+descriptions and loses its TV tools. Without -m, under test is a router. It calls the tool whose description is
+nearest to the request by a sentence embedding, or on TMDB the two nearest, as most of those tasks need two.
 """
 
 import argparse
@@ -25,26 +25,22 @@ from toolgauge.core.plan import Argument, Node, Plan
 from toolgauge.core.suite import Suite, Task
 from toolgauge.models import embeddings
 from toolgauge.models.encoding import Encoder
-from toolgauge.models.registry import DEFAULT_MODEL
-
-DESK = yaml.safe_load(Path(__file__).with_name("improve_desk.yaml").read_text())
-SPOILT = [name for name, entry in DESK.items() if "spoilt" in entry]
 
 
-def desk_tools(spoilt):
+def tools_in(entries, version):
     return tuple(
-        Tool(name, entry["spoilt" if name in spoilt else "description"], (Parameter(entry["parameter"]),))
-        for name, entry in DESK.items()
+        Tool(name, entry.get(version, entry["description"]), (Parameter(entry["parameter"]),))
+        for name, entry in entries.items()
     )
 
 
-def desk_suite():
+def spoilt_suite(entries):
     tasks = []
-    for name, entry in DESK.items():
+    for name, entry in entries.items():
         for number, request in enumerate(entry["requests"]):
             call = Node(name, (Argument(entry["parameter"], re.search(r"\[(.*)\]", request)[1]),))
             tasks.append(Task.of(f"{name}-{number}", re.sub(r"[][]", "", request), Plan(nodes=(call,))))
-    return Suite("desk", "temporal", desk_tools(SPOILT), tuple(tasks))
+    return Suite("spoilt", "temporal", tools_in(entries, "spoilt"), tuple(tasks))
 
 
 def film_suite(folder):
@@ -76,14 +72,11 @@ def router(calls):
     return route
 
 
-def true_descriptions(task):
-    """A scripted writer that restores what was spoilt, and so measures the search and the test alone."""
-    return {"description": DESK[re.search(r"new description of (\w+)", task.prompt)[1]]["description"]}
-
-
-def improved(suite, model, folder, **writing):
+def improved(suite, model, writer, folder, **calling):
     write_taskbench(suite, folder / "suite")
-    found = toolgauge.improve(folder / "suite", model, out=folder / "improve", metric="node_f1", **writing)
+    found = toolgauge.improve(
+        folder / "suite", model, writer=writer, out=folder / "improve", metric="node_f1", **calling
+    )
     print(f"{folder.name}: {found.sentence()}")
     print(f"  Changed {', '.join(found.changed) or 'nothing'}, {found.added_tokens:+} tokens.")
     print(
@@ -92,36 +85,39 @@ def improved(suite, model, folder, **writing):
     return found
 
 
-def spoilt(folder, **writing):
-    found = improved(desk_suite(), router(1), folder, **writing)
+def spoilt(name, model, writer, folder, **calling):
+    entries = yaml.safe_load(Path(__file__).with_name(f"improve_{name}.yaml").read_text())
+    found = improved(spoilt_suite(entries), model, writer, folder, **calling)
     test = json.loads((found.folder / "split.json").read_text())["test"]
+    tools = tools_in(entries, "description")
     (intact,) = toolgauge.run(
-        folder / "suite", router(1), tools=desk_tools([]), ids=test, out=folder / "intact"
+        folder / "suite", model, tools=tools, ids=test, out=folder / "intact", **calling
     )
     score = intact.metrics["node_f1"].value
     share = found.difference / (score - found.before)
-    print(f"  Found {len(set(found.changed) & set(SPOILT))} of {len(SPOILT)} spoilt descriptions (aim: 4).")
     print(
-        f"  Intact ones score {100 * score:.1f}, so {share:.0%} of the loss is won back (aim: 70%).",
-        flush=True,
+        f"  Found {sum('spoilt' in entries[tool] for tool in found.changed)} of 5 spoilt descriptions (aim: 4)."
+    )
+    print(
+        f"  Intact ones score {100 * score:.1f}: {share:.0%} of the loss is won back (aim: 70%).", flush=True
     )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("out", type=Path)
-    parser.add_argument("tmdb", nargs="?")
-    parser.add_argument(
-        "--writer", default=DEFAULT_MODEL, help="a model, or `true` for the spoilt suite alone"
-    )
+    parser.add_argument("suites", nargs="+")
+    parser.add_argument("-m", "--model")
+    parser.add_argument("--writer", default="local:HuggingFaceTB/SmolLM3-3B")
     parser.add_argument("--base-url")
     given = parser.parse_args()
-    writer = true_descriptions if given.writer == "true" else given.writer
-    writing = {"writer": writer, "base_url": given.base_url, "constrained": True}
+    calling = {"base_url": given.base_url, "constrained": True}
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    spoilt(given.out / "spoilt", **writing)
-    if given.tmdb:
-        improved(film_suite(given.tmdb), router(2), given.out / "tmdb", **writing)
+    for name in given.suites:
+        if name in ("desk", "shop"):
+            spoilt(name, given.model or router(1), given.writer, given.out / name, **calling)
+        else:
+            improved(film_suite(name), given.model or router(2), given.writer, given.out / "tmdb", **calling)
 
 
 if __name__ == "__main__":

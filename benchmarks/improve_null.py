@@ -65,8 +65,8 @@ async def one_run(seed, by_template):
         )
         return [card]
 
-    async def write(request, tool):
-        return Rewrite(replace(tool, description=f"Is able to {tool.name}."))
+    async def write(commission):
+        return Rewrite(replace(commission.tool, description=f"Is able to {commission.tool.name}."))
 
     sides = extended(Sides(), TASKS, seed)
     search = RewriteSearch(SUITE.tools, sides.dev, METRIC, examine, write)

@@ -115,7 +115,13 @@ def librarian(received):
     """Calls the tool whose description has most words of the request."""
     if received.body["model"] == "WRITER":
         return Say(
-            json.dumps({"description": REWRITES[re.search(r"description of (\w+)", received.text)[1]]})
+            json.dumps(
+                {
+                    "description": REWRITES[
+                        re.search(r"(?:description of|needs the tool) (\w+)", received.text)[1]
+                    ]
+                }
+            )
         )
     if received.turn:
         return Say("Done.")

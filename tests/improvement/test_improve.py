@@ -72,7 +72,7 @@ def reader(task):
 
 
 def subject(prompt):
-    return re.search(r"new description of (\w+)", prompt)[1]
+    return re.search(r"(?:new description of|needs the tool) (\w+)", prompt)[1]
 
 
 def truthful(task):
@@ -109,6 +109,18 @@ def test_spoilt_descriptions_are_mended_and_the_gain_is_the_one_that_run_measure
     account = (tmp_path / "out/changes.md").read_text()
     assert "| the tool | Runs. | Can print a file. |" in account and "Confused with cedar" in account
     assert (tmp_path / "out/report.html").exists() and not (tmp_path / "out/overlay.yaml").exists()
+
+
+def test_the_writer_names_a_missed_tools_job_before_it_sees_the_description(suite):
+    def parrot(task):
+        """Rewords the present description, unless it has already said what the users want."""
+        if "Runs." not in task.prompt:
+            return {"job": f"Can {re.search(r'Please (.+?) the', task.prompt)[1]} a file."}
+        named = re.search(r'"job": ?"(Can .+?)"', task.prompt)
+        return {"description": named[1] if named else "Runs well."}
+
+    found = improve(suite, writer=parrot)
+    assert (found.verdict, found.changed, found.after) == ("better", ("atlas", "bravo"), 1)
 
 
 def test_a_rewrite_that_steals_calls_is_dropped(tmp_path):
@@ -223,7 +235,7 @@ def test_it_resumes_under_one_budget_and_pays_for_nothing_twice(suite):
     found = improve(suite, model, writer, max_cost=100)
     assert found.verdict == "better"
     assert improve(suite, model, writer) == found
-    assert len(paid) == len(set(paid)) == 3 * 12 + 2 + 2 * 18
+    assert len(paid) == len(set(paid)) == 3 * 12 + 2 * 2 + 2 * 18
 
 
 def test_the_test_side_is_judged_once_until_it_grows(suite, tmp_path):

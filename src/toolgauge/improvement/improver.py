@@ -17,7 +17,6 @@ from toolgauge.analysis.wording import count
 from toolgauge.catalogue.documents import read_document
 from toolgauge.catalogue.keywords import as_dict
 from toolgauge.catalogue.tool_desc import tool_entry
-from toolgauge.core.chat import Request
 from toolgauge.core.errors import InputError, log, some
 from toolgauge.core.keys import keys_of, task_key
 from toolgauge.core.scores import Scorecard
@@ -38,7 +37,7 @@ from toolgauge.improvement.search import TOOLS_A_ROUND, RewriteSearch
 from toolgauge.improvement.split import extended, read_sides
 from toolgauge.improvement.task_values import gold_calls, request_text, values_of
 from toolgauge.improvement.verdict import judge_gain, outlook
-from toolgauge.improvement.writer import CopyCheck, Rewrite, ask_writer
+from toolgauge.improvement.writer import Commission, CopyCheck, Rewrite, ask_writer, rewrite_request
 from toolgauge.reporting.html import write_report
 from toolgauge.stats.paired import ALPHA
 
@@ -198,11 +197,11 @@ class Improver:
             _write_json(self._record, used)
         return search, before, after
 
-    async def _rewrite(self, request: Request, tool: Tool) -> Rewrite:
+    async def _rewrite(self, commission: Commission) -> Rewrite:
         async def job(conversation: Conversation) -> Rewrite:
-            return await ask_writer(conversation, request, tool, self._check)
+            return await ask_writer(conversation, commission, self._check)
 
-        key = JobKey(f"{tool.name} {self._writer.question(request)}")
+        key = JobKey(f"{commission.tool.name} {self._writer.question(rewrite_request(commission))}")
         if (draft := await Runner(job, self._writer, self._journal).perform(key)) is None:
             self._session.halt.set(f"the writer, {self._writer.label}: {self._journal.job(key).error}")
             raise Halted

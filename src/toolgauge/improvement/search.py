@@ -7,19 +7,18 @@ from typing import Literal
 
 from toolgauge.analysis.pairing import direction
 from toolgauge.analysis.wording import points
-from toolgauge.core.chat import Request
 from toolgauge.core.errors import log
 from toolgauge.core.scores import Scorecard
 from toolgauge.core.tool import Tool
 from toolgauge.improvement.evidence import Case, find_cases
 from toolgauge.improvement.examiner import counts_by_model, pooled
-from toolgauge.improvement.writer import Rewrite, rewrite_request
+from toolgauge.improvement.writer import Commission, Rewrite
 from toolgauge.stats.ratios import NOISE
 
 TOOLS_A_ROUND = 10
 
 Examine = Callable[[tuple[Tool, ...], Sequence[str], str], Awaitable[list[Scorecard]]]
-Write = Callable[[Request, Tool], Awaitable[Rewrite]]
+Write = Callable[[Commission], Awaitable[Rewrite]]
 Fate = Literal["kept", "no_gain", "refused", "unreadable", "unchanged"]
 
 
@@ -64,10 +63,10 @@ class RewriteSearch:
                 return
 
     async def _propose(self, case: Case) -> Proposal:
-        tool = next(tool for tool in self.tools if tool.name == case.tool)
         earlier = [each for each in self.proposals if each.case.tool == case.tool]
         dropped = [each.tool.description for each in earlier if each.fate == "no_gain"]
-        draft = await self._write(rewrite_request(case, self.tools, dropped, len(earlier)), tool)
+        tools = {tool.name: tool for tool in self.tools}
+        draft = await self._write(Commission(case, tools, dropped, len(earlier)))
         proposal = Proposal(case, draft.tool, draft.problem or "no_gain", draft.detail)
         self.proposals.append(proposal)
         if draft.problem is None:

@@ -15,7 +15,7 @@ from toolgauge.core.suite import Task
 from toolgauge.core.tool import Tool, ToolNames
 from toolgauge.engine.jobs import Conversation
 from toolgauge.improvement.evidence import Case, Mistake, MistakeKind
-from toolgauge.improvement.task_values import plain_words, request_text, values_of
+from toolgauge.improvement.task_values import plain_words, request_text, tools_of, values_of
 from toolgauge.models.replies import read_object
 
 _EXAMPLES = 6
@@ -26,19 +26,22 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)+")
 
 _ROLE = (
     "You write the documentation of tools. An assistant chooses a tool, and fills in its arguments, by the "
-    "descriptions alone. One description has led it into mistakes, and may be vague or wrong."
+    "descriptions alone."
 )
 _HEADINGS: dict[MistakeKind, str] = {
     "misused": "It was called for these requests, which are not its job:",
     "arguments": "It was called wrongly for these requests:",
-    "missed": "It is the right tool for these requests, but was not called:",
 }
-# Asked for the description at once, a small model only rewords the one that it was shown.
+# A writer that has seen the present description tends only to reword it, so it names the job first.
+_ASK_JOB = (
+    "What do these users all want from {name}? Say what it does in one sentence that names the subject of their "
+    "requests, in general words, with no names or values from them.\n"
+    'Reply with JSON only: {{"job": "..."}}'
+)
 _ASK = (
-    "First say what the users who need {name} want. Then write a new description of {name} in one or two "
-    "sentences that say so, in general words, with no names or values from the requests. Keep any limit or "
-    "warning of the present one.\n"
-    'Reply with JSON only: {{"users_want": "...", "description": "..."{parameters}}}'
+    "Write a new description of {name}: {job}, in one sentence. If the present description forbids or limits "
+    "something, or gives a format, add that too. Invent nothing, and use no names or values from the requests.\n"
+    'Reply with JSON only: {{"description": "..."{parameters}}}'
 )
 _PARAMETERS = ', "parameters": {"NAME": "..."}'
 _ON_PARAMETERS = (
@@ -52,6 +55,19 @@ class Rewrite(NamedTuple):
     tool: Tool
     problem: Literal["unreadable", "refused", "unchanged"] | None = None
     detail: str = ""
+
+
+class Commission(NamedTuple):
+    """What the writer is asked about one tool. `dropped` are those of its `earlier` rewrites that did not help."""
+
+    case: Case
+    tools: dict[str, Tool]
+    dropped: Sequence[str]
+    earlier: int
+
+    @property
+    def tool(self) -> Tool:
+        return self.tools[self.case.tool]
 
 
 class CopyCheck:
@@ -73,25 +89,49 @@ class CopyCheck:
         return [phrase for plain, phrase in self._phrases.items() if plain in text]
 
 
-def rewrite_request(case: Case, tools: Sequence[Tool], dropped: Sequence[str], earlier: int) -> Request:
-    """`dropped` are descriptions that did not help, among the `earlier` rewrites of this tool."""
-    by_name = {tool.name: tool for tool in tools}
-    tool = by_name[case.tool]
-    parts = [f"The tool:\n{_entry(tool, whole=True)}"]
+async def ask_writer(conversation: Conversation, commission: Commission, check: CopyCheck) -> Rewrite:
+    """A rewrite that copies is sent back once."""
+    request = rewrite_request(commission, await _job_named(conversation, commission))
+    reply = await conversation.ask(request)
+    draft = _draft(reply, commission.tool, check)
+    if draft.problem != "refused":
+        return draft
+    objection = (
+        f"That copies from a request: {draft.detail}. Write it again in general words, with no example."
+    )
+    messages = (*request.messages, reply.as_message(), Message("user", objection))
+    second = _draft(await conversation.ask(replace(request, messages=messages)), commission.tool, check)
+    return draft if second.problem == "unchanged" else second
+
+
+async def _job_named(conversation: Conversation, commission: Commission) -> tuple[Message, ...]:
+    """The exchange in which the writer says what a missed tool is for, from the requests alone, if it can."""
+    case, tool = commission.case, commission.tool
+    if not case.tasks("missed"):
+        return ()
+    lines = [f"Each of these requests needs the tool {_signature(tool)}:", *_needing(case)]
+    question = Message("user", "\n".join([*lines, "", _ASK_JOB.format(name=tool.name)]))
+    reply = await conversation.ask(_request(commission, [question], job={"type": "string", "maxLength": 200}))
+    named = read_object(reply, lambda value: bool(_new_text(value.get("job")))).outcome == "ok"
+    return (question, reply.as_message()) if named else ()
+
+
+def rewrite_request(commission: Commission, job_named: Sequence[Message] = ()) -> Request:
+    case, tool = commission.case, commission.tool
+    blame = f"The present description of {tool.name} has led the assistant into mistakes, and may be vague or wrong:"
+    parts = [f"{blame}\n{_entry(tool, whole=True)}"]
     if rivals := case.rivals[:_RIVALS]:
-        parts.append("\n".join(["It is confused with:", *(_entry(by_name[rival]) for rival in rivals)]))
-    if dropped:
-        parts.append("\n".join(["These rewrites did not help:", *(f"- {text}" for text in dropped)]))
+        parts.append(
+            "\n".join(["It is confused with:", *(_entry(commission.tools[name]) for name in rivals)])
+        )
+    if commission.dropped:
+        parts.append("\n".join(["These rewrites did not help:", *(f"- {t}" for t in commission.dropped)]))
     for kind, heading in _HEADINGS.items():
-        shown = list(dict.fromkeys(_line(mistake) for mistake in case.mistakes if mistake.kind == kind))
-        if shown:
+        if shown := list(dict.fromkeys(_line(mistake) for mistake in case.mistakes if mistake.kind == kind)):
             parts.append("\n".join([heading, *shown[:_EXAMPLES]]))
-    if solved := case.solved[: _EXAMPLES // 2]:
-        parts.append("\n".join(["It was rightly called for these:", *(f"- {_quoted(t)}" for t in solved)]))
-    properties: dict[str, Any] = {
-        "users_want": {"type": "string", "maxLength": 200},
-        "description": {"type": "string", "maxLength": _longest(tool.description)},
-    }
+    if not job_named and (needing := _needing(case)):
+        parts.append("\n".join(["It is the right tool for these requests:", *needing]))
+    properties: dict[str, Any] = {"description": {"type": "string", "maxLength": _longest(tool.description)}}
     if on_parameters := bool(tool.parameters and case.tasks("arguments")):
         # Strict structured output needs every key, so null stands for "as it is".
         texts = {
@@ -99,26 +139,32 @@ def rewrite_request(case: Case, tools: Sequence[Tool], dropped: Sequence[str], e
             for p in tool.parameters
         }
         properties["parameters"] = record(**texts)
-    parts.append(
-        _ASK.format(name=tool.name, parameters=_PARAMETERS * on_parameters) + _ON_PARAMETERS * on_parameters
-    )
-    messages = (Message("system", _ROLE), Message("user", "\n\n".join(parts)))
+    job = "the job that you named" if job_named else "its job"
+    ask = _ASK.format(name=tool.name, job=job, parameters=_PARAMETERS * on_parameters)
+    parts.append(ask + _ON_PARAMETERS * on_parameters)
+    return _request(commission, [*job_named, Message("user", "\n\n".join(parts))], **properties)
+
+
+def _request(commission: Commission, messages: Sequence[Message], **properties: Any) -> Request:
     # A later round is sampled, or an unreadable reply would only come back from the cache.
-    return Request(messages, schema=record(**properties), temperature=0.7 if earlier else 0, seed=earlier)
-
-
-async def ask_writer(conversation: Conversation, request: Request, tool: Tool, check: CopyCheck) -> Rewrite:
-    """A rewrite that copies is sent back once."""
-    reply = await conversation.ask(request)
-    draft = _draft(reply, tool, check)
-    if draft.problem != "refused":
-        return draft
-    objection = (
-        f"That copies from a request: {draft.detail}. Write it again in general words, with no example."
+    return Request(
+        (Message("system", _ROLE), *messages),
+        schema=record(**properties),
+        temperature=0.7 if commission.earlier else 0,
+        seed=commission.earlier,
     )
-    messages = (*request.messages, reply.as_message(), Message("user", objection))
-    second = _draft(await conversation.ask(replace(request, messages=messages)), tool, check)
-    return draft if second.problem == "unchanged" else second
+
+
+def _needing(case: Case) -> list[str]:
+    """A line for each of some requests that need the tool, first those in which it was missed."""
+    missed = {mistake.task.id: mistake.task for mistake in case.mistakes if mistake.kind == "missed"}
+    lines = []
+    for task in [*list(missed.values())[:_EXAMPLES], *case.solved[: _EXAMPLES // 2]]:
+        others = ", ".join(name for name in tools_of(task) if name != case.tool)
+        lines.append(
+            f"- {_quoted(task)}" + f" (other tools do the rest: {text_of(others, 500)})" * bool(others)
+        )
+    return list(dict.fromkeys(lines))
 
 
 def _draft(reply: Reply, tool: Tool, check: CopyCheck) -> Rewrite:
@@ -160,9 +206,12 @@ def _longest(present: str) -> int:
     return min(MAX_DESCRIPTION, len(present) + 400)
 
 
+def _signature(tool: Tool) -> str:
+    return f"{tool.name}({', '.join([p.name for p in tool.parameters] or tool.input_types)})"
+
+
 def _entry(tool: Tool, whole: bool = False) -> str:
-    inputs = ", ".join([p.name for p in tool.parameters] or tool.input_types)
-    lines = [f"- {tool.name}({inputs}): {text_of(tool.description, MAX_DESCRIPTION if whole else 300)}"]
+    lines = [f"- {_signature(tool)}: {text_of(tool.description, MAX_DESCRIPTION if whole else 300)}"]
     for parameter in tool.parameters if whole else ():
         form = (
             text_of(json.dumps(parameter.schema, ensure_ascii=False), 300)
@@ -182,8 +231,6 @@ def _line(mistake: Mistake) -> str:
         called, needed = (
             ", ".join(c.tool for c in calls[:10]) or "no tool" for calls in (mistake.made, mistake.gold)
         )
-    if mistake.kind == "missed" and len(mistake.gold) == 1:
-        return f"- {_quoted(mistake.task)}"
     return f"- {_quoted(mistake.task)} (needed: {text_of(needed, 500)}; called: {text_of(called, 500)})"
 
 
