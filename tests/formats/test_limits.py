@@ -15,7 +15,7 @@ from toolgauge.core.chat import Reply
 from toolgauge.core.errors import InputError
 from toolgauge.environments.sources.mcp_config import servers_in
 from toolgauge.formats.files import read_bytes
-from toolgauge.formats.tables import csv_text, read_number
+from toolgauge.formats.tables import csv_text, read_number, read_table
 from toolgauge.models.faults import read_complaint
 from toolgauge.models.replies import read_object
 
@@ -102,6 +102,17 @@ def test_a_run_of_parentheses_is_not_repaired():
     assert read_object(Reply('{a: "' + "(" * 500 + '"}'), bool).value == {"a": "(" * 500}
 
 
+def test_a_key_that_runs_on_over_many_colons_is_not_repaired():
+    assert read_object(Reply('{"a' + "b: c\n" * 9000 + '"}'), bool).outcome == "malformed"
+    assert read_object(Reply('{"a": "' + "b: c " * 9000 + '",}'), bool).value == {"a": "b: c " * 9000}
+
+
+def test_a_very_wide_table_is_read_row_by_row():
+    columns = [f"c{n}" for n in range(14_000)]
+    Path("wide.csv").write_text("\n".join([",".join(["model", *columns])] + [",".join(["a", *columns])] * 60))
+    assert [row.fields["model"] for row in read_table(Path("wide.csv"), {"model": []})] == ["a"] * 60
+
+
 def test_a_run_of_digits_is_scanned_once():
     with pytest.raises(InputError, match="is not a number"):
         read_number("1" * 1_000_000 + "x", "line 2")
@@ -117,3 +128,9 @@ def test_csv_spells_out_control_characters():
     assert (
         csv_text(["a"], [["\x1b[2J\x07\x9b\u202e é\tb\nc"]]) == 'a\r\n"\\x1b[2J\\x07\\x9b\\u202e é\tb\nc"\r\n'
     )
+
+
+@pytest.mark.parametrize("entry", [{"cwd": "~a\0"}, {"args": ["a\0"]}, {"env": {"A": "\0"}}])
+def test_a_nul_in_a_servers_entry_is_refused(entry):
+    with pytest.raises(InputError, match="has a NUL character"):
+        servers_in({"mcpServers": {"a": {"command": "a", **entry}}}, Path("mcp.json"))

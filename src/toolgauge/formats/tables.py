@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -94,7 +95,8 @@ def _fold(name: str) -> str:
 def _named(cells: list[str], names: dict[str, str]) -> list[str]:
     """A header's columns. Where one has its proper name, another that bears an alias of it stays apart."""
     folded = [_fold(cell) for cell in cells]
-    return [cell if names.get(cell, cell) in folded else names[cell] for cell in folded]
+    present = set(folded)
+    return [cell if names.get(cell, cell) in present else names[cell] for cell in folded]
 
 
 def _find_header(
@@ -105,7 +107,7 @@ def _find_header(
             cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
             header = _named([cell.strip() for cell in cells], names)
             if required <= set(header):
-                if twice := [name for name in header if name and header.count(name) > 1]:
+                if twice := [name for name, times in Counter(header).items() if name and times > 1]:
                     raise InputError(f"{path}, line {number}: two columns are named {twice[0]!r}.")
                 return delimiter, number, header
     wanted = ", ".join(sorted(required))

@@ -11,6 +11,7 @@ from toolgauge.models.names import NameMap
 MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_REPAIRED_CHARACTERS = 50_000
 _MAX_REPAIRED_OBJECTS = 100
+_MAX_RESCANNED_CHARACTERS = 10_000_000
 
 CALL_LEFT_AS_TEXT = (
     "the call is written as text; the server's tool-call parser may be off, or not this model's"
@@ -67,6 +68,7 @@ _VALUE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_MAYBE_KEY = re.compile(r"""[{,]\s*+(?:"[^"]*+|'[^']*+|“[^”]*+)""")
 _ENDS_VALUE = re.compile(r"\s*+[,\]}]")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
@@ -199,7 +201,9 @@ def _strict(text: str) -> Any:
 
 
 def _repaired(text: str) -> Any:
-    # From each parenthesis outside a string, the library may scan all the rest.
+    # From each parenthesis outside a string, and each colon inside a key, the library may scan all the rest.
+    if "".join(_MAYBE_KEY.findall(text)).count(":") * len(text) > _MAX_RESCANNED_CHARACTERS:
+        return None
     if text.count("(") > MAX_DEPTH and _VALUE.sub(_only_bare, text).count("(") > MAX_DEPTH:
         return None
     import json_repair

@@ -158,6 +158,8 @@ def _configured(name: str, entry: dict[str, Any], path: Path, variables: _Variab
     folder = path.resolve().parent
 
     def text(value: Any) -> str:
+        if "\0" in str(value):
+            raise InputError(f"{where} has a NUL character in one of its values.")
         return variables.expanded(str(value).lower() if isinstance(value, bool) else str(value), where)
 
     def place(key: str) -> Path | None:
