@@ -48,7 +48,7 @@ def answers_of(folder, tasks, models):
         for task in suite.tasks:
             plan = plans[sources[task.id].id]
             if chance.random() < 0.25 * model:
-                plan = replace(plan, nodes=plan.nodes[:-1], links=(), written=None)
+                plan = replace(plan, nodes=plan.nodes[:-1], links=(), packed=b"")
             reply = Reply(json.dumps(plan_json(plan)), usage=Usage(1800, 200, 0.001 / (model + 1)))
             exchange = Exchange(prompt.request(task).messages, reply)
             attempts.append(Attempt(task.id, "ok", plan=plan, exchanges=(exchange,)))

@@ -247,7 +247,7 @@ def test_real_tasks_pass_through_the_editor_and_an_export_unchanged(shared, name
     Reviewer(source).rule(tasks[0].id, "discard")
     export_reviewed(source, out="new")
     for before, after in zip(tasks[1:], open_suite("new").tasks, strict=True):
-        assert after == before.revised(replace(before.plan, written=after.plan.written))
+        assert after == before.revised(before.plan.read_from(after.plan.written))
         assert before.plan.written.items() <= after.plan.written.items()
 
 

@@ -1,6 +1,7 @@
 """The one table of counts behind every group, interval and test: a row a task, a column a metric."""
 
 from collections import defaultdict
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from toolgauge.core.scores import Scorecard
 from toolgauge.stats.ratios import Floats
 
 _NOTHING = (0.0, 0.0)
+_ROWS_AT_ONCE = 1000
 
 
 class CountTable(NamedTuple):
@@ -24,12 +26,13 @@ class CountTable(NamedTuple):
         """With several trials it has one more metric, `pass^K`: the task was solved in every trial."""
         tasks = tuple(task.id for task in card.suite.tasks)
         row_of = {task: row for row, task in enumerate(tasks)}
-        flat = (
-            n for tally in card.tallies for name in card.metrics for n in tally.counts.get(name, _NOTHING)
-        )
-        cells = np.fromiter(flat, np.float64).reshape(len(card.tallies), len(card.metrics), 2)
         table = np.zeros((len(tasks), len(card.metrics), 2))
-        np.add.at(table, [row_of[attempt.task] for attempt in card.attempts], cells)
+        for start in range(0, len(card.tallies), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            rows = (map(tally.counts.get, card.metrics, repeat(_NOTHING)) for tally in card.tallies[part])
+            cells = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64)
+            places = [row_of[attempt.task] for attempt in card.attempts[part]]
+            np.add.at(table, places, cells.reshape(len(places), len(card.metrics), 2))
         metrics = card.metrics
         if card.trials > 1:
             metrics += (f"pass^{card.trials}",)

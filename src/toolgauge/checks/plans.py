@@ -23,7 +23,7 @@ _BROKEN = "broken reference"
 _STEP = re.compile(r"\.[^.\[]+|\[\d+\]")
 
 
-class Setting(Struct, frozen=True):
+class Setting(Struct, frozen=True, gc=False):
     """An argument, and its `place` among those written. A positional one is named after its type."""
 
     name: str
@@ -31,7 +31,7 @@ class Setting(Struct, frozen=True):
     place: int
 
 
-class NodeView(Struct, frozen=True):
+class NodeView(Struct, frozen=True, gc=False):
     """`tool` is the first among the equivalents of the one that is `called`."""
 
     tool: str
@@ -52,7 +52,7 @@ class PlanView(NamedTuple):
         return [node.tool for node in self.nodes]
 
 
-class Fit(Struct, frozen=True):
+class Fit(Struct, frozen=True, gc=False):
     """How one call agrees with a gold call of its tool.
 
     `named` and `valued` count the arguments with the right name, and with the right value too.

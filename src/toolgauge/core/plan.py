@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 Shape = Literal["single", "chain", "dag"]
 
+_THE_STEPS = None
+"""Stands in `packed` for steps that were written just as `steps` has them."""
 
-class Ref(Struct, frozen=True):
+
+class Ref(Struct, frozen=True, gc=False):
     """The output of another node, or a part of it such as `.results[0].id`."""
 
     node: int
@@ -18,7 +21,7 @@ class Ref(Struct, frozen=True):
         return f"<node-{self.node}>{self.field}"
 
 
-class Template(Struct, frozen=True):
+class Template(Struct, frozen=True, gc=False):
     """Text with references inside it, such as `Summary: <node-1>`."""
 
     parts: tuple[str | Ref, ...]
@@ -27,14 +30,14 @@ class Template(Struct, frozen=True):
         return "".join(map(str, self.parts))
 
 
-class Argument(Struct, frozen=True):
+class Argument(Struct, frozen=True, gc=False):
     """`value` is JSON in which a Ref or a Template may stand at any depth. A positional one has no name."""
 
     name: str | None
     value: Any
 
 
-class Node(Struct, frozen=True):
+class Node(Struct, frozen=True, gc=False):
     tool: str
     arguments: tuple[Argument, ...] = ()
 
@@ -43,17 +46,32 @@ class Node(Struct, frozen=True):
             yield from references_in(argument.value)
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct, frozen=True, gc=False):
     """Steps in prose, tool calls, and declared links.
 
     A link's end is a node's index, or the name as written where it names no node.
-    `written` is the JSON that the plan was read from: the `paper` protocol is defined on its spelling.
     """
 
     steps: tuple[str, ...] = ()
     nodes: tuple[Node, ...] = ()
     links: tuple[tuple[int | str, int | str], ...] = ()
-    written: dict[str, Any] | None = None
+    packed: bytes = b""
+    """`written`, which as objects would be a third of a large suite's memory."""
+
+    @property
+    def written(self) -> dict[str, Any] | None:
+        """The JSON that the plan was read from: the `paper` protocol is defined on its spelling."""
+        if not self.packed:
+            return None
+        written: dict[str, Any] = json.decode(self.packed)
+        if "task_steps" in written and written["task_steps"] is _THE_STEPS:
+            written["task_steps"] = list(self.steps)
+        return written
+
+    def read_from(self, written: dict[str, Any]) -> "Plan":
+        if written.get("task_steps") == list(self.steps):
+            written = written | {"task_steps": _THE_STEPS}
+        return Plan(self.steps, self.nodes, self.links, json.encode(written))
 
     def is_valid(self, reference: Ref, consumer: int) -> bool:
         return 0 <= reference.node < len(self.nodes) and reference.node != consumer

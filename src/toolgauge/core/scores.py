@@ -19,7 +19,7 @@ Floors = Mapping[str, float] | Iterable[str] | float
 """Thresholds by metric, texts such as `node_f1=0.8`, or a threshold for the main metric."""
 
 
-class Attempt(Struct, frozen=True):
+class Attempt(Struct, frozen=True, gc=False):
     """One trial of one task, parsed: a `plan` in plan mode, else `turns`. `detail` explains a failure."""
 
     task: str
@@ -39,7 +39,7 @@ class Attempt(Struct, frozen=True):
         return sum(exchange.reply.seconds for exchange in self.exchanges)
 
 
-class Tally(Struct, frozen=True):
+class Tally(Struct, frozen=True, gc=False):
     """The counts of one attempt.
 
     Every metric is a ratio of sums over tasks, so `counts` holds a numerator and a denominator for each:

@@ -25,7 +25,7 @@ E = TypeVar("E", bound=Expectation)
 _NO_PLAN = Plan()
 
 
-class UserTurn(Struct, frozen=True):
+class UserTurn(Struct, frozen=True, gc=False):
     """One message of the user, with at most one expectation of each type."""
 
     request: str
@@ -43,7 +43,7 @@ class UserTurn(Struct, frozen=True):
         return solution.calls if solution else ()
 
 
-class Task(Struct, frozen=True):
+class Task(Struct, frozen=True, gc=False):
     """The properties are those of the first user turn, which is the only one in a public benchmark.
 
     `extra` holds the fields of its row that toolgauge only carries along.

@@ -66,7 +66,7 @@ def _unpacks_beyond(data: bytes, limit: int) -> bool:
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text with `\\n` line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    return decode_text(read_bytes(path, limit), path)
+    return text_stream(read_bytes(path, limit), path).read()
 
 
 @contextmanager
@@ -81,8 +81,8 @@ def opened_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read ({getattr(error, 'strerror', None) or error}).") from None
 
 
-def decode_text(data: bytes, path: Path) -> str:
-    return io.TextIOWrapper(io.BytesIO(data), _encoding_of(data, path), errors="replace").read()
+def text_stream(data: bytes, path: Path) -> TextIO:
+    return io.TextIOWrapper(io.BytesIO(data), _encoding_of(data, path), errors="replace")
 
 
 def _encoding_of(data: bytes, path: Path) -> str:

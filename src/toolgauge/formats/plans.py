@@ -4,7 +4,8 @@ import re
 import sys
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from itertools import repeat
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -44,25 +45,24 @@ def parse_plan(fields: dict[str, Any]) -> Plan:
     if len(entries) > MAX_NODES:
         raise PlanError(f"the plan has more than {MAX_NODES:,} nodes")
     if entries is written["task_nodes"]:
-        read = [_read_once(_tidy_node, entry) for entry in entries]
+        read = _read_once(_tidy_node, entries)
         written["task_nodes"], nodes = [entry for entry, _ in read], tuple([node for _, node in read])
     else:
         nodes = tuple(map(_node, entries))
-    if "task_links" in written:
-        written["task_links"] = shared_entries(written["task_links"], _tidy_entry)
-    steps = tuple(
-        [step if type(step) is str else _step(step) for step in _as_list(_tidied(written.get("task_steps")))]
-    )
-    return Plan(steps, nodes, _links(_as_list(written.get("task_links")), Plan(nodes=nodes)), written)
+    links = _links(_as_list(_tidied(written.get("task_links"))), nodes)
+    steps = tuple(_as_list(written.get("task_steps")))
+    if not all(map(isinstance, steps, repeat(str))):
+        steps = tuple(map(_step, _as_list(_tidied(written["task_steps"]))))
+    return Plan(steps, nodes, links).read_from(written)
+
+
+def shared_entries(entries: Any) -> Any:
+    """A list whose entries are shared with equal ones that were seen lately. Nobody may change them."""
+    return _read_once(_as_it_is, entries) if isinstance(entries, list) else entries
 
 
 def _as_it_is(entry: Any) -> Any:
     return entry
-
-
-def shared_entries(entries: Any, read: Callable[[Any], Any] = _as_it_is) -> Any:
-    """A list whose entries are shared with equal ones that were seen lately. Nobody may change them."""
-    return [_read_once(read, entry) for entry in entries] if isinstance(entries, list) else entries
 
 
 def parse_value(value: Any) -> Any:
@@ -112,13 +112,15 @@ def _unstring(value: Any) -> Any:
     return value
 
 
-def _read_once(read: Callable[[Any], T], entry: Any) -> T:
-    """The links and calls of a large suite are mostly the same few, whose copies would take half its memory."""
+def _read_once(read: Callable[[Any], T], entries: list[Any]) -> list[T]:
+    """The calls of a large suite are mostly the same few, whose copies would take much of its memory."""
     try:
-        packed = _pack(entry)
+        packed = list(map(_pack, entries))
     except (OverflowError, TypeError, ValueError):
-        return read(entry)
-    return cast(T, _read_packed(read, packed)) if len(packed) <= _LONGEST_SHARED else read(entry)
+        packed = []
+    if not packed or max(map(len, packed)) > _LONGEST_SHARED:
+        return list(map(read, entries))
+    return list(map(_read_packed, repeat(read), packed))
 
 
 @lru_cache(maxsize=4096)
@@ -128,7 +130,7 @@ def _read_packed(read: Callable[[Any], Any], packed: bytes) -> Any:
 
 def _tidied(entries: Any) -> Any:
     if isinstance(entries, list):
-        entries[:] = [_tidy_entry(entry) if isinstance(entry, dict) else entry for entry in entries]
+        entries[:] = map(_tidy_entry, entries)
     return entries
 
 
@@ -138,11 +140,8 @@ def _tidy_entry(entry: Any) -> Any:
         if not entry.keys() <= _LAYOUT_KEYS:
             keys = (key.lower() if key.lower() in _LAYOUT_KEYS else key for key in entry)
             entry = dict(zip(keys, entry.values(), strict=True))
-        for key, item in entry.items():
-            if isinstance(item, str):
-                entry[key] = sys.intern(item) if key != "value" else item
-            elif key == "arguments":
-                _tidied(item)
+        if "arguments" in entry:
+            _tidied(entry["arguments"])
     return entry
 
 
@@ -170,7 +169,7 @@ def _node(entry: Any) -> Node:
     tool = _first(fields, "task", "function", "tool", "name")
     if not isinstance(tool, str):
         raise PlanError('a node does not name its tool in "task"')
-    arguments = fields.get("arguments")
+    tool, arguments = sys.intern(tool), fields.get("arguments")
     if not isinstance(arguments, list):
         arguments = _unstring(_first(fields, "arguments", "parameters", "args"))
     # In an object of values by name, "name" and "value" may well be parameters.
@@ -211,7 +210,10 @@ def _parse_text(text: str) -> str | Ref | Template:
     return Template(tuple(part for part in [*parts, text[position:]] if part != "")) if parts else text
 
 
-def _links(entries: list[Any], plan: Plan) -> tuple[tuple[int | str, int | str], ...]:
+def _links(entries: list[Any], nodes: tuple[Node, ...]) -> tuple[tuple[int | str, int | str], ...]:
+    if not entries:
+        return ()
+    plan = Plan(nodes=nodes)
     links: list[tuple[int | str, int | str]] = []
     place = {node.tool: index for index, node in enumerate(plan.nodes)}
     names_are_unique = len(place) == len(plan.nodes)

@@ -10,7 +10,7 @@ import msgspec
 
 from toolgauge.core.errors import InputError
 from toolgauge.core.json_text import loads
-from toolgauge.formats.files import MAX_FILE_BYTES, decode_text, read_bytes, read_text
+from toolgauge.formats.files import MAX_FILE_BYTES, read_bytes, read_text, text_stream
 
 T = TypeVar("T")
 
@@ -67,18 +67,15 @@ def read_rows(path: Path) -> Iterator[Row]:
     if data.startswith(b"PAR1"):
         yield from _numbered(_parquet_records(data, path))
         return
-    text = decode_text(data, path)
-    del data
-    first_line = text[:100_000].lstrip().partition("\n")[0].strip()
+    lines = text_stream(data, path)
+    first_line = lines.read(100_000).lstrip().partition("\n")[0].strip()
+    lines.seek(0)
     if first_line.startswith("[") or first_line == "{":
-        yield from _numbered(_indented_records(text, path))
+        yield from _numbered(_indented_records(lines.read(), path))
         return
-    # Not splitlines: it also splits at separators that JSON strings may hold unescaped.
-    lines = text.split("\n")[::-1]
-    del text
-    for number in range(1, len(lines) + 1):
-        line = lines.pop()  # Each is freed once it is read.
-        if line and not line.isspace():
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            line = line.removesuffix("\n")
             try:
                 yield _row(f"line {number}", loads(line.lstrip("\ufeff")))
             except ValueError as error:
@@ -87,12 +84,12 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 def fold_keys(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The same fields under lower-case keys, with `_` for `-` and spaces."""
-    return dict(zip(map(_folded, fields), fields.values(), strict=True))
+    return dict(zip(_folded(*fields), fields.values(), strict=True))
 
 
-@lru_cache(maxsize=1024)
-def _folded(key: str) -> str:
-    return key.strip().lower().replace("-", "_").replace(" ", "_")
+@lru_cache(maxsize=128)
+def _folded(*keys: str) -> list[str]:
+    return [key.strip().lower().replace("-", "_").replace(" ", "_") for key in keys]
 
 
 def _row(place: str, record: Any) -> Row:

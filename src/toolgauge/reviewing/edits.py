@@ -4,7 +4,6 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from toolgauge.core.errors import InputError
 from toolgauge.core.json_text import loads
@@ -73,7 +72,7 @@ def edited(task: Task, draft: Draft) -> Task:
             raise InputError(f"An edge ends at node-{end}, which does not exist.")
     steps = draft.steps if draft.steps == before.steps else tuple(filter(None, map(str.strip, draft.steps)))
     plan = Plan(steps, nodes, draft.edges)
-    plan = replace(plan, written=_written(task.plan, plan))
+    plan = plan.read_from(_written(task.plan, plan))
     task = task.revised(request=draft.request)
     if set(plan.edges()) == set(task.plan.edges()):
         return task.revised(plan)
@@ -125,7 +124,7 @@ def _argument(argument: DraftArgument, index: int) -> Argument:
 def _written(old: Plan, new: Plan) -> dict[str, Any]:
     """The new plan's JSON, spelled as the old one's wherever the two agree."""
     fresh = plan_json(new)
-    written = dict(old.written or plan_json(old))
+    written = old.written or plan_json(old)
     if new.steps != old.steps:
         written["task_steps"] = fresh["task_steps"]
     if new.nodes != old.nodes:

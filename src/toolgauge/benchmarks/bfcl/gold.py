@@ -18,7 +18,7 @@ def gold_plan(ground_truth: list[dict[str, dict[str, list[Any]]]], tools: Sequen
         for call in ground_truth
         for name, wanted in call.items()
     )
-    return Plan(nodes=tuple(nodes), written={"ground_truth": ground_truth})
+    return Plan(nodes=tuple(nodes)).read_from({"ground_truth": ground_truth})
 
 
 def written_calls(gold: Plan) -> list[tuple[str, dict[str, list[Any]]]]:

@@ -34,8 +34,8 @@ def attempt_of(task: Task, result: Any, native: bool, dots_replaced: bool = Fals
         nodes = tuple(
             Node(names.get(call.tool, call.tool) if native else call.tool, call.arguments) for call in calls
         )
-        return Attempt(task.id, "ok", plan=Plan(nodes=nodes, written=written))
-    attempt = Attempt(task.id, "ok", plan=Plan(written=written))
+        return Attempt(task.id, "ok", plan=Plan(nodes=nodes).read_from(written))
+    attempt = Attempt(task.id, "ok", plan=Plan().read_from(written))
     if text.startswith(_SERVICE_ERROR):
         return replace(attempt, outcome="error", detail=text[:500])
     if not isinstance(result, str) or _tries_a_call(task, text):
@@ -97,14 +97,14 @@ def write_results(folder: Path, suite: Suite, attempts: Sequence[Attempt]) -> No
     """As `bfcl evaluate` finds them in a model's folder."""
     categories, lines = {task.id: category_of(task) for task in suite.tasks}, defaultdict(list)
     for attempt in attempts:
-        if attempt.plan and attempt.plan.written:
+        if attempt.plan and (written := attempt.plan.written):
             row = {
                 "id": attempt.task,
-                "result": attempt.plan.written["result"],
+                "result": written["result"],
                 "input_token_count": attempt.usage.input_tokens or 0,
                 "output_token_count": attempt.usage.output_tokens or 0,
                 "latency": attempt.seconds,
-                "style": "native" if attempt.plan.written["native"] else "prompted",
+                "style": "native" if written["native"] else "prompted",
                 "outcome": attempt.outcome,
             }
             lines[categories[attempt.task]].append(json.dumps(row) + "\n")

@@ -111,7 +111,7 @@ class PaperJudge:
 
 
 def steps_text(plan: Plan) -> str:
-    steps: Any = plan.written.get("task_steps", "") if plan.written else list(plan.steps)
+    steps: Any = written.get("task_steps", "") if (written := plan.written) else list(plan.steps)
     try:
         if isinstance(steps, str):
             return steps

@@ -19,25 +19,25 @@ _ID_IN_BROKEN_LINE = re.compile(r'\s*\{\s*"id"\s*:\s*"?([^",}\s]+)"?\s*,', re.IG
 
 def read_predictions(path: Path, suite: Suite) -> list[Attempt]:
     """An attempt for each of the suite's tasks that the file has. A broken row costs only its own task."""
-    requests = {task.id: task.request for task in suite.tasks}
+    tasks = {task.id: task for task in suite.tasks}
     attempts: dict[str, Attempt] = {}
     problems, repeated, other_request, strangers = [], [], [], []
     for row in read_rows(path):
         task = _task_of(row)
-        if task is not None and task not in requests:
+        if task is not None and task not in tasks:
             strangers.append(task)
             continue
-        attempt = _attempt(row, task)
+        attempt = _attempt(row, task and tasks[task].id)  # The suite's own string, so that this one is freed.
         if attempt.detail:
             problems.append(f"{path}, {row.place}: {attempt.detail}")
         if task is None or (row.problem and task in attempts):
             continue
         if task in attempts:
             repeated.append(task)
-        request = row.fields.get("user_request") or row.fields.get("instruction")
-        if isinstance(request, str) and request.split() != requests[task].split():
+        request, wanted = row.fields.get("user_request") or row.fields.get("instruction"), tasks[task].request
+        if isinstance(request, str) and request != wanted and request.split() != wanted.split():
             other_request.append(task)
-        attempts[task] = attempt
+        attempts[attempt.task] = attempt
     if not any(attempt.plan is not None for attempt in attempts.values()):
         raise _nothing_to_score(path, suite, problems, strangers)
     _report(path, problems, repeated, other_request, strangers)

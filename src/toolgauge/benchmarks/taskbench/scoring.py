@@ -77,7 +77,7 @@ class PlanScorer:
             figures.update(
                 zip(figures, map(self._seen.setdefault, figures.values(), figures.values()), strict=True)
             )
-        return tally
+        return replace(tally, errors=self._seen.setdefault(tuple(tally.errors.items()), tally.errors))
 
     def add_bertscore(self, scored: Iterable[tuple[Task, Attempt, Tally]]) -> None:
         if texts := [(each[2], *pair) for each in scored if (pair := self._texts(*each))]:
