@@ -127,3 +127,30 @@ def test_the_reported_faults_in_answers(shared, report):
         reply, results = case["replies"][-1]["message"]["content"], [tool["result"] for tool in case["tools"]]
         verdict = judge_answer(reply, [[case["answer"]]], results, case["request"])
         assert (verdict.right, verdict.clear) == (case["expect"]["success"], True), case["name"]
+
+
+TICKETS = '[{"id": 12, "owner": "Ann", "reporter": "Cy"}, {"id": 7, "owner": "Bo", "reporter": "Dee"}]'
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{} owns ticket 12 and {} owns ticket 7.",
+        "Ticket 12: {}\nTicket 7: {}",
+        "{} and {} own tickets 12 and 7, respectively.",
+        "{} (12), {} (7)",
+        "| ticket | owner |\n|-|-|\n| 12 | {} |\n| 7 | {} |",
+    ],
+)
+def test_names_that_are_given_for_each_others_records_fail(form):
+    request = "Who owns ticket 12, and who owns ticket 7?"
+    right, swapped = (
+        judge_answer(form.format(*names), [["Ann"], ["Bo"]], [TICKETS], request)
+        for names in (("Ann", "Bo"), ("Bo", "Ann"))
+    )
+    assert (right.right, swapped.right, swapped.reason) == (True, False, "The reply swaps 'Ann' and 'Bo'.")
+
+
+def test_a_plain_list_of_names_may_come_in_any_order():
+    verdict = judge_answer("Bo and Ann.", [["Ann"], ["Bo"]], [TICKETS], "Who owns tickets 12 and 7?")
+    assert verdict.right and verdict.clear

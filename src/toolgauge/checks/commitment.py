@@ -181,13 +181,14 @@ class _Contest:
     def swaps(self) -> list[AnswerVerdict]:
         """On each two answers that were given for each other's question, or may have been."""
         found = []
-        values = [each for each in self._given if self._reply.tokens[each[0].start].kind != "word"]
-        for a, b in combinations(values[:_MOST_SWAPPED], 2):
+        for a, b in combinations(self._given[:_MOST_SWAPPED], 2):
+            # Names that the records do not tie to the request are most often a plain list.
+            has_name = "word" in (self._reply.tokens[each[0].start].kind for each in (a, b))
             if self._subjects.are_swapped(a, b):
                 found.append(
                     AnswerVerdict(False, True, f"The reply swaps {a[0].value!r} and {b[0].value!r}.", True)
                 )
-            elif self._subjects.are_out_of_order(a, b):
+            elif not has_name and self._subjects.are_out_of_order(a, b):
                 found.append(_RIGHT._replace(clear=False))
         return found
 

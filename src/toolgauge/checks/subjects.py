@@ -104,7 +104,11 @@ class Subjects:
     ) -> bool:
         if not (of_a and of_b):
             return False
-        if len(a) == len(b) == 1 and "respectively" in self._reply.texts[max(a[0], b[0]).end :][:4]:
+        last = max(a[0], b[0])
+        if (
+            len(a) == len(b) == 1
+            and "respectively" in self._reply.texts[last.end : self._reply.sentence(last).stop]
+        ):
             stems = [
                 stem for n in self._reply.sentence(a[0]) if (stem := self._reply.stems[n]) in of_a | of_b
             ]
@@ -136,8 +140,14 @@ class Subjects:
             )
 
     def _near(self, mention: Mention) -> range:
+        """Its row or its clause, with a bracket that follows it: "Ann (sales)"."""
         reply = self._reply
-        return reply.row(mention) if reply.line(mention)[0] == "|" else reply.clause(mention)
+        if reply.line(mention)[0] == "|":
+            return reply.row(mention)
+        clause = reply.clause(mention)
+        if reply.at(mention.end) == "(":
+            return range(clause.start, reply.clause(Mention(mention.end + 1, mention.end + 2, "")).stop)
+        return clause
 
     def _said(self, mention: Mention) -> set[str]:
         around = (n for n in self._near(mention) if not mention.start <= n < mention.end)
