@@ -224,6 +224,7 @@ def test_a_base_with_a_discriminator_offers_its_subtypes(discriminator, card):
     }
     method, *others = operation_with(ref("Payment"), **named).tool.parameters
     assert method.required and card in method.schema["enum"] and len(method.schema["enum"]) == 2
+    assert method.schema["type"] == "string"
     assert [(p.name, p.required) for p in others] == [("card_number", False), ("iban", False)]
     (payment,) = operation_with(
         {"properties": {"payment": {"allOf": [ref("Payment")]}}}, **named

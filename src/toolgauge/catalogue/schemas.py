@@ -150,7 +150,9 @@ class _Expansion:
         choices = []
         for value, (subtype, home) in subtypes.items():
             own = {} if subtype is base else self.expand(subtype, home, levels, within, same)
-            choices.append(_merge({"type": "object", "properties": {field: {"enum": [value]}}}, own))
+            choices.append(
+                _merge({"type": "object", "properties": {field: {"type": "string", "enum": [value]}}}, own)
+            )
         return _one_of(schema, choices)
 
     def _children(self, raw: Schema, place: Place, levels: int, within: tuple[int, ...]) -> Schema:
