@@ -5,6 +5,8 @@ Nothing is timed. Each input is so large that quadratic work on it would not end
 
 import gzip
 import json
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -134,3 +136,14 @@ def test_csv_spells_out_control_characters():
 def test_a_nul_in_a_servers_entry_is_refused(entry):
     with pytest.raises(InputError, match="has a NUL character"):
         servers_in({"mcpServers": {"a": {"command": "a", **entry}}}, Path("mcp.json"))
+
+
+@pytest.mark.parametrize("before", [0, 63_000])
+def test_an_endless_number_in_a_log_does_not_crash_the_process(before):
+    Path("log.json").write_text(f'[\n{" " * before}{{\n"a":\n{"12" * 2500}}}]')
+    done = subprocess.run(
+        [sys.executable, "-m", "toolgauge", "import", "log.json", "--out", "out.yaml"],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2 and "digits" in done.stderr

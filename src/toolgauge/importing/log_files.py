@@ -1,6 +1,7 @@
 """Streams the records of a log, and finds the conversations and spans among them."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -22,6 +23,8 @@ from toolgauge.importing.streams import route_of_event, unstreamed
 
 MAX_RECORD_CHARACTERS = 16 << 20
 _MOST_WARNINGS = 10
+_MOST_DIGITS = sys.int_info.default_max_str_digits
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LISTS = (
     "resourceSpans",
     "batches",
@@ -152,10 +155,15 @@ class LogFile:
 
 class _Utf8:
     def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+        self._stream, self._seen = stream, b""
 
     def read(self, size: int = -1) -> bytes:
-        return self._stream.read(size).encode()
+        data = self._stream.read(size).encode()
+        # ijson's C parser crashes the process on a number that Python refuses to read.
+        self._seen = self._seen[-_MOST_DIGITS:] + data.translate(_DIGITS_TO_ZERO)
+        if b"0" * (_MOST_DIGITS + 1) in self._seen:
+            raise ValueError(f"it has more than {_MOST_DIGITS:,} digits in a row")
+        return data
 
 
 def _prefix_of_records(stream: TextIO) -> str:
