@@ -2,7 +2,7 @@
 
     python benchmarks/improve_gain.py DIR SUITE... [-m MODEL] [--writer MODEL] [--base-url URL]     # resumes in DIR
 
-A SUITE is `desk` or `shop`, in which five descriptions are spoilt, or the folder of TMDB, which keeps its own
+A SUITE is `desk`, `shop` or `clinic`, in which five descriptions are spoilt, or the folder of TMDB, which keeps its own
 descriptions and loses its TV tools. Without -m, under test is a router. It calls the tool whose description is
 nearest to the request by a sentence embedding, or on TMDB the two nearest, as most of those tasks need two.
 """
@@ -114,7 +114,7 @@ def main():
     calling = {"base_url": given.base_url, "constrained": True}
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     for name in given.suites:
-        if name in ("desk", "shop"):
+        if name in ("desk", "shop", "clinic"):
             spoilt(name, given.model or router(1), given.writer, given.out / name, **calling)
         else:
             improved(film_suite(name), given.model or router(2), given.writer, given.out / "tmdb", **calling)

@@ -1,5 +1,5 @@
-# A second model-written suite for improve_gain.py, in the layout of improve_desk.yaml. No prompt and no part of the
-# search was developed on it. Its spoilt descriptions are vague, or left over from what the tool once did.
+# A second model-written suite for improve_gain.py, in the layout of improve_desk.yaml.
+# Its spoilt descriptions are vague, or left over from what the tool once did.
 svc_a1:
   description: Says where a parcel is and when it will arrive.
   spoilt: Queries the carrier table by key.

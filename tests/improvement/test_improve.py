@@ -116,7 +116,7 @@ def test_the_writer_names_a_missed_tools_job_before_it_sees_the_description(suit
         """Rewords the present description, unless it has already said what the users want."""
         if "Runs." not in task.prompt:
             return {"job": f"Can {re.search(r'Please (.+?) the', task.prompt)[1]} a file."}
-        named = re.search(r'"job": ?"(Can .+?)"', task.prompt)
+        named = re.search(r'"(Can .+?)"', task.prompt)
         return {"description": named[1] if named else "Runs well."}
 
     found = improve(suite, writer=parrot)

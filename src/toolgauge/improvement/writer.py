@@ -39,8 +39,9 @@ _ASK_JOB = (
     'Reply with JSON only: {{"job": "..."}}'
 )
 _ASK = (
-    "Write a new description of {name}: {job}, in one sentence. If the present description forbids or limits "
-    "something, or gives a format, add that too. Invent nothing, and use no names or values from the requests.\n"
+    "Write a new description of {name}. {job}Drop whatever the present description says against that job, but "
+    "keep anything that it forbids or limits, and any format. Invent nothing, and use no names or values from the "
+    "requests.\n"
     'Reply with JSON only: {{"description": "..."{parameters}}}'
 )
 _PARAMETERS = ', "parameters": {"NAME": "..."}'
@@ -104,19 +105,19 @@ async def ask_writer(conversation: Conversation, commission: Commission, check: 
     return draft if second.problem == "unchanged" else second
 
 
-async def _job_named(conversation: Conversation, commission: Commission) -> tuple[Message, ...]:
-    """The exchange in which the writer says what a missed tool is for, from the requests alone, if it can."""
+async def _job_named(conversation: Conversation, commission: Commission) -> str:
+    """What the writer takes a confused tool to be for, from the requests alone. Empty if it does not say."""
     case, tool = commission.case, commission.tool
-    if not case.tasks("missed"):
-        return ()
+    if not (case.tasks("missed") or (case.tasks("misused") and case.solved)):
+        return ""
     lines = [f"Each of these requests needs the tool {_signature(tool)}:", *_needing(case)]
-    question = Message("user", "\n".join([*lines, "", _ASK_JOB.format(name=tool.name)]))
-    reply = await conversation.ask(_request(commission, [question], job={"type": "string", "maxLength": 200}))
-    named = read_object(reply, lambda value: bool(_new_text(value.get("job")))).outcome == "ok"
-    return (question, reply.as_message()) if named else ()
+    question = "\n".join([*lines, "", _ASK_JOB.format(name=tool.name)])
+    reply = await conversation.ask(_request(commission, question, job={"type": "string", "maxLength": 200}))
+    parsed = read_object(reply, lambda value: bool(_new_text(value.get("job"))))
+    return text_of(parsed.value["job"], MAX_DESCRIPTION) if parsed.outcome == "ok" else ""
 
 
-def rewrite_request(commission: Commission, job_named: Sequence[Message] = ()) -> Request:
+def rewrite_request(commission: Commission, job: str = "") -> Request:
     case, tool = commission.case, commission.tool
     blame = f"The present description of {tool.name} has led the assistant into mistakes, and may be vague or wrong:"
     parts = [f"{blame}\n{_entry(tool, whole=True)}"]
@@ -129,7 +130,7 @@ def rewrite_request(commission: Commission, job_named: Sequence[Message] = ()) -
     for kind, heading in _HEADINGS.items():
         if shown := list(dict.fromkeys(_line(mistake) for mistake in case.mistakes if mistake.kind == kind)):
             parts.append("\n".join([heading, *shown[:_EXAMPLES]]))
-    if not job_named and (needing := _needing(case)):
+    if needing := _needing(case):
         parts.append("\n".join(["It is the right tool for these requests:", *needing]))
     properties: dict[str, Any] = {"description": {"type": "string", "maxLength": _longest(tool.description)}}
     if on_parameters := bool(tool.parameters and case.tasks("arguments")):
@@ -139,16 +140,18 @@ def rewrite_request(commission: Commission, job_named: Sequence[Message] = ()) -
             for p in tool.parameters
         }
         properties["parameters"] = record(**texts)
-    job = "the job that you named" if job_named else "its job"
-    ask = _ASK.format(name=tool.name, job=job, parameters=_PARAMETERS * on_parameters)
+    start = f"Begin with its job, which the requests show to be: {json.dumps(job, ensure_ascii=False)}. "
+    ask = _ASK.format(
+        name=tool.name, job=start if job else "Begin with its job. ", parameters=_PARAMETERS * on_parameters
+    )
     parts.append(ask + _ON_PARAMETERS * on_parameters)
-    return _request(commission, [*job_named, Message("user", "\n\n".join(parts))], **properties)
+    return _request(commission, "\n\n".join(parts), **properties)
 
 
-def _request(commission: Commission, messages: Sequence[Message], **properties: Any) -> Request:
+def _request(commission: Commission, question: str, **properties: Any) -> Request:
     # A later round is sampled, or an unreadable reply would only come back from the cache.
     return Request(
-        (Message("system", _ROLE), *messages),
+        (Message("system", _ROLE), Message("user", question)),
         schema=record(**properties),
         temperature=0.7 if commission.earlier else 0,
         seed=commission.earlier,
