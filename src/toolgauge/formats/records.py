@@ -1,6 +1,7 @@
 """Reads JSON documents, and rows from JSON Lines, a JSON array or Parquet."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,8 @@ from toolgauge.formats.files import MAX_FILE_BYTES, read_bytes, read_text, text_
 
 T = TypeVar("T")
 
+_ID_IN_BROKEN_LINE = re.compile(r'\s*\{\s*"id"\s*:\s*(?:"([^"]+)"|([^",}\s]+)\s*,)', re.IGNORECASE)
+
 
 class Row(NamedTuple):
     """One record and its place, such as `line 12`. A broken one has no fields, but a `problem`."""
@@ -22,6 +25,12 @@ class Row(NamedTuple):
     fields: dict[str, Any]
     problem: str | None = None
     text: str = ""
+
+    @property
+    def id(self) -> str | None:
+        """A broken line has one too, if it starts with it."""
+        found = _ID_IN_BROKEN_LINE.match(self.text)
+        return found[1] or found[2] if found else row_id(self.fields)
 
 
 def read_json(path: Path) -> Any:

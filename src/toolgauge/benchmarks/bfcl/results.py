@@ -17,11 +17,10 @@ from toolgauge.core.plan import Node, Plan
 from toolgauge.core.scores import Attempt
 from toolgauge.core.suite import Suite, Task
 from toolgauge.formats.files import write_atomically
-from toolgauge.formats.records import Row, read_rows, row_id
+from toolgauge.formats.records import Row, read_rows
 from toolgauge.models.replies import answer_text, read_text
 
 _SERVICE_ERROR = "Error during inference"
-_ID_IN_BROKEN_LINE = re.compile(r'\s*\{\s*"id"\s*:\s*"([^"]+)"')
 
 
 def attempt_of(task: Task, result: Any, native: bool, dots_replaced: bool = False) -> Attempt:
@@ -116,8 +115,7 @@ def write_results(folder: Path, suite: Suite, attempts: Sequence[Attempt]) -> No
 def _id_of(row: Row, file: Path) -> str:
     if row.problem:
         log.warning(f"{file}, {row.place}: {row.problem}; that row gives no result.")
-    broken = _ID_IN_BROKEN_LINE.match(row.text)
-    return broken[1] if broken else row_id(row.fields) or ""
+    return row.id or ""
 
 
 def _tries_a_call(task: Task, text: str) -> bool:

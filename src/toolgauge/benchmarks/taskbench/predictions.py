@@ -1,7 +1,6 @@
 """TaskBench's predictions files: read in every known layout, written in the original's."""
 
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,7 @@ from toolgauge.core.scores import Attempt
 from toolgauge.core.suite import Suite
 from toolgauge.formats.files import write_atomically
 from toolgauge.formats.plans import PlanError, parse_plan, plan_json
-from toolgauge.formats.records import Row, fold_keys, read_rows, row_id
-
-_ID_IN_BROKEN_LINE = re.compile(r'\s*\{\s*"id"\s*:\s*"?([^",}\s]+)"?\s*,', re.IGNORECASE)
+from toolgauge.formats.records import Row, fold_keys, read_rows
 
 
 def read_predictions(path: Path, suite: Suite) -> list[Attempt]:
@@ -23,7 +20,7 @@ def read_predictions(path: Path, suite: Suite) -> list[Attempt]:
     attempts: dict[str, Attempt] = {}
     problems, repeated, other_request, strangers = [], [], [], []
     for row in read_rows(path):
-        task = _task_of(row)
+        task = row.id
         if task is not None and task not in tasks:
             strangers.append(task)
             continue
@@ -53,13 +50,6 @@ def write_predictions(path: Path, suite: Suite, attempts: Iterable[Attempt]) -> 
         if a.plan is not None
     )
     write_atomically(path, "".join(json.dumps(row) + "\n" for row in rows))
-
-
-def _task_of(row: Row) -> str | None:
-    if row.problem:
-        found = _ID_IN_BROKEN_LINE.match(row.text)
-        return found[1] if found else None
-    return row_id(row.fields)
 
 
 def _attempt(row: Row, task: str | None) -> Attempt:
