@@ -53,8 +53,8 @@ class _Slip(NamedTuple):
     card: int
     task: str
     trial: int
-    missed: Counter[str]
-    extra: Counter[str]
+    missed: dict[str, int]
+    extra: dict[str, int]
 
 
 def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
@@ -97,19 +97,15 @@ def find_confusions(cards: Sequence[Scorecard]) -> Confusions:
 
 def _differences(
     attempt: Attempt, tally: Tally, task: Task, names: ToolNames
-) -> tuple[Counter[str], Counter[str]]:
+) -> tuple[dict[str, int], dict[str, int]]:
     """The calls that are missed, and the extra ones."""
-    missed, extra = Counter[str](), Counter[str]()
-    for tool, (hits, predicted, gold) in tally.tools.items():
-        if gold > hits:
-            missed[tool] = gold - hits
-        if predicted > hits:
-            extra[tool] = predicted - hits
+    missed = {tool: gold - hits for tool, (hits, _, gold) in tally.tools.items() if gold > hits}
+    extra = {tool: made - hits for tool, (hits, made, _) in tally.tools.items() if made > hits}
     if tally.errors.get("invented_tool") and attempt.plan:
         # Tallies count only the catalogue's tools, and a gold plan may name others too.
         in_gold = {names.resolve(node.tool) for node in task.plan.nodes}
         called = ((node.tool, names.resolve(node.tool)) for node in attempt.plan.nodes)
-        extra.update(written for written, tool in called if tool not in names and tool not in in_gold)
+        extra |= Counter(written for written, tool in called if tool not in names and tool not in in_gold)
     return missed, extra
 
 
@@ -117,12 +113,17 @@ def _forgive(slips: list[_Slip], detours: list[_Slip]) -> None:
     """Takes out of the failed trials each swap that solves tasks at least as often: it is another route."""
     solving = Counter((wanted, called) for wanted, called, _ in _swaps(detours))
     for (wanted, called), times in solving.most_common():
-        failing = [(slip, min(slip.missed[wanted], slip.extra[called])) for slip in slips]
+        failing = [
+            (slip, min(slip.missed[wanted], slip.extra[called]))
+            for slip in slips
+            if wanted in slip.missed and called in slip.extra
+        ]
         if sum(count for _, count in failing) <= times:
             for slip, count in failing:
-                slip.missed.subtract({wanted: count})
-                slip.extra.subtract({called: count})
-    slips[:] = [slip._replace(missed=+slip.missed, extra=+slip.extra) for slip in slips]
+                for calls, tool in ((slip.missed, wanted), (slip.extra, called)):
+                    calls[tool] -= count
+                    if not calls[tool]:
+                        del calls[tool]
 
 
 def _swaps(slips: list[_Slip]) -> Iterator[tuple[str, str, _Slip]]:
