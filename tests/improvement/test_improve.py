@@ -305,6 +305,31 @@ def test_bad_input_is_refused_before_any_request(suite, options, message):
         improve(suite, lambda task: pytest.fail("asked"), **options)
 
 
+def test_replies_that_an_earlier_run_cached_are_not_the_baseline(suite, service):
+    """Else a suite of the tasks that a noisy model failed would gain from any rewrite."""
+    options = {"base_url": service.url}
+    service.answer = lambda received: Say(json.dumps(plan_of("nothing")))
+    assert toolgauge.run(suite, "openai:m", out="unlucky", **options)[0].metrics["node_f1"].value == 0
+    tool_for = {job: tool for tool, job in JOBS.items()}
+    service.answer = lambda received: Say(json.dumps(plan_of(tool_for[received.text.split()[1]])))
+    found = improve(suite, "openai:m", **options)
+    assert (found.verdict, found.before, found.rewrites) == ("no_evidence", 1, 0)
+    assert "no dev task failed" in found.sentence()
+
+
+def test_a_split_of_the_users_that_cuts_a_template_is_named(suite, tmp_path, caplog):
+    with (suite / "data.json").open("a") as rows:
+        twin = {"id": "twin", "user_request": "print the memo in other.pdf, please"} | plan_of(
+            "atlas", "other.pdf"
+        )
+        rows.write(json.dumps(twin) + "\n")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/split.json").write_text('{"dev": ["atlas-memo", "typo"], "test": ["twin"]}')
+    improve(suite)
+    assert "not among the tasks: typo" in caplog.text and "that wording alone: twin" in caplog.text
+    assert "that wording alone: twin" in (tmp_path / "out/changes.md").read_text()
+
+
 def test_the_users_own_files_are_not_overwritten(suite, tmp_path):
     (tmp_path / "tools.json").write_text("mine")
     with pytest.raises(InputError, match="would be overwritten"):

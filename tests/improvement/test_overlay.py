@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from toolgauge.benchmarks.catalogues import load_tools
+from toolgauge.core.tool import Tool
 from toolgauge.improvement.overlay import overlay_of
 
 PAGE = {"$ref": "#/components/parameters/Page"}
@@ -72,6 +73,13 @@ def assert_round_trip(document, chosen, tmp_path, at_hand=True):
 @pytest.mark.parametrize("chosen", range(4))
 def test_only_the_rewritten_operation_changes(chosen, tmp_path):
     assert_round_trip(DOCUMENT, [chosen], tmp_path)
+
+
+def test_an_abbreviation_does_not_end_the_summary():
+    old = Tool("water", operation="POST /water")
+    new = replace(old, description="Waters a bed, e.g. Bed 4. Use it daily.")
+    (action,) = overlay_of([(old, new)], None, None)["actions"]
+    assert action["update"]["summary"] == "Waters a bed, e.g. Bed 4"
 
 
 def test_without_the_document_the_usual_places_are_reached(tmp_path):

@@ -48,6 +48,17 @@ def test_a_greeting_makes_no_new_template():
     assert families(tasks)[:2] == [["sky0", "sky1"], ["map0", "map1"]]
 
 
+def test_a_word_of_courtesy_makes_no_new_template():
+    forms = (
+        "Cut back the fig",
+        "Please cut back the fig",
+        "Could you cut back the fig for me",
+        "Trim the fig",
+    )
+    tasks = [task(str(number), form, "prune", value="fig") for number, form in enumerate(forms)]
+    assert families(tasks) == [["0", "1", "2"], ["3"]]
+
+
 def test_a_real_suite_keeps_its_sides_as_it_grows(shared):
     tasks = open_suite(shared / "data/taskbench/multimedia").tasks
     first = extended(Sides(), tasks[:200], 0)
@@ -73,6 +84,7 @@ def test_a_split_of_the_users_own_is_read_and_checked(tmp_path):
     [
         ("Lists open tickets in the category, 5 a page.", []),
         ("For a date such as 2027/03/05.", ["2027-03-05"]),
+        ("Lists cats.", ["cats"]),
         ("For films by sofia coppola.", ["Sofia Coppola"]),
         ("Use it to show me all that were filed on a day.", ["show me all that were filed on"]),
     ],

@@ -70,6 +70,8 @@ def improve(
     if not 1 <= rounds <= MOST_ROUNDS:
         raise InputError(f"--rounds must be from 1 to {MOST_ROUNDS}.")
     whole, session, folder = open_suite(suite), open_session(options), Path(out).expanduser()
+    # Tasks are often chosen because a run failed them. Replayed, those replies would make chance look like a gain.
+    session.use_own_replies(folder)
     author = session.caller(writer)
     if isinstance(author.model, Baseline):
         raise InputError(f"{author.label} writes no text, so it cannot be the --writer.")

@@ -24,16 +24,20 @@ class ReplyCache:
     def __init__(self, enabled: bool = True) -> None:
         self._path: Path | None = cache_folder() / CACHE_FILE if enabled else None
         self._database: sqlite3.Connection | None = None
+        self.scope = ""
+        """Replies of one scope are not seen from another."""
 
     def get(self, key: str) -> CachedReply | None:
-        found = self._execute("SELECT reply FROM replies WHERE key = ?", key)
+        found = self._execute("SELECT reply FROM replies WHERE key = ?", self.scope + key)
         try:
             return msgspec.json.decode(found[0], type=CachedReply) if found else None
         except (msgspec.DecodeError, TypeError, UnicodeError):
             return None
 
     def put(self, key: str, entry: CachedReply) -> None:
-        self._execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, msgspec.json.encode(entry))
+        self._execute(
+            "INSERT OR REPLACE INTO replies VALUES (?, ?)", self.scope + key, msgspec.json.encode(entry)
+        )
 
     def close(self) -> None:
         if self._database:

@@ -11,6 +11,7 @@ import msgspec
 
 from toolgauge.core.blocking import run_blocking
 from toolgauge.core.errors import InputError, RunStopped, ToolgaugeError, unknown_name
+from toolgauge.core.signature import digest
 from toolgauge.engine.budget import Budget
 from toolgauge.engine.cache import ReplyCache
 from toolgauge.engine.caller import Caller
@@ -137,6 +138,10 @@ class Session:
         )
         self._callers[model] = caller
         return caller
+
+    def use_own_replies(self, folder: Path) -> None:
+        """Take nothing from the cache but what was asked for this folder."""
+        self._cache.scope = digest(str(folder.resolve()))
 
     def resume(self, journal: Journal) -> None:
         """For a journal that all the session's models write to."""

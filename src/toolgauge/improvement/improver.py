@@ -31,11 +31,11 @@ from toolgauge.engine.session import Session
 from toolgauge.formats.files import write_atomically
 from toolgauge.formats.records import read_versioned
 from toolgauge.improvement.examiner import Examiner
-from toolgauge.improvement.outcome import Improvement, added_tokens, changes_text
+from toolgauge.improvement.outcome import Improvement, added_tokens, changes_text, shared_wording
 from toolgauge.improvement.overlay import overlay_of
 from toolgauge.improvement.search import TOOLS_A_ROUND, RewriteSearch
-from toolgauge.improvement.split import extended, read_sides
-from toolgauge.improvement.task_values import gold_calls, request_text, values_of
+from toolgauge.improvement.split import Sides, extended, read_sides
+from toolgauge.improvement.task_values import gold_calls, request_text, template_by_id, values_of
 from toolgauge.improvement.verdict import judge_gain, outlook
 from toolgauge.improvement.writer import Commission, CopyCheck, Rewrite, ask_writer, rewrite_request
 from toolgauge.reporting.html import write_report
@@ -140,6 +140,7 @@ class Improver:
         if sides != stored:
             _write_json(path, sides)
         self._announce()
+        self._warn_of(stored, path)
         return judged
 
     def _shown(self, earlier: list[str]) -> list[str]:
@@ -174,6 +175,16 @@ class Improver:
                 f"Only one side has tasks for {some(one_sided)}, so no gain can be proved for them. "
                 "They need tasks in other words, or with other tools."
             )
+
+    def _warn_of(self, stored: Sides, path: Path) -> None:
+        """What is amiss in sides that the user chose, or that an edit of the suite has made so."""
+        if unknown := sorted({*stored.dev, *stored.test}.difference(task.id for task in self._suite.tasks)):
+            log.warning(f"{path} lists ids that are not among the tasks: {some(unknown)}.")
+        template = template_by_id(self._suite.tasks)
+        seen = {template[task.id] for task in self._dev}
+        self._worded_as_dev = [task.id for task in self._test if template[task.id] in seen]
+        if self._worded_as_dev:
+            log.warning(f"{shared_wording(self._worded_as_dev)} List them under dev in {path}.")
 
     async def _improve(
         self, judged: _Judged
@@ -236,7 +247,7 @@ class Improver:
         )
         tools, account, overlay, report = (self._folder / name for name in _OUTPUTS)
         _write_json(tools, {"nodes": [tool_entry(tool) for tool in search.tools]})
-        write_atomically(account, changes_text(found, changes, search.proposals))
+        write_atomically(account, changes_text(found, changes, search.proposals, self._worded_as_dev))
         overlay.unlink(missing_ok=True)
         if actions := overlay_of(changes, *self._openapi(changes)):
             plain = json.loads(json.dumps(actions))  # Shared parts would be written as YAML's aliases.

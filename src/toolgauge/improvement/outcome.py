@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from toolgauge.analysis.wording import count, listing, points
+from toolgauge.core.errors import some
 from toolgauge.core.tool import Tool
 from toolgauge.improvement.evidence import MistakeKind
 from toolgauge.improvement.search import Proposal
@@ -59,7 +60,10 @@ class Improvement(Gain, frozen=True):
         tasks = count(self.test_tasks, "test task")
         if not self.changed:
             stays = f"On {tasks}, {self.metric} stays at {points(self.before)}."
-            return f"No evidence of a gain: no rewrite improved the dev side. {stays}"
+            why = (
+                "no rewrite improved the dev side" if self.rewrites else "no dev task failed by a tool's use"
+            )
+            return f"No evidence of a gain: {why}. {stays}"
         opening = {"better": "Better", "worse": "Worse", "no_evidence": "No evidence of a gain"}[self.verdict]
         text = f"{opening}: on {tasks}, {self.metric} goes from {self.figures()}."
         fallen = [model for model, gain in self.models.items() if gain.difference * self.difference < 0]
@@ -71,10 +75,19 @@ def added_tokens(old: Tool, new: Tool) -> int:
     return round((after - before) / 4)
 
 
+def shared_wording(tasks: Sequence[str]) -> str:
+    return f"These test tasks are worded as dev tasks are, so a gain may hold for that wording alone: {some(tasks)}."
+
+
 def changes_text(
-    found: Improvement, changes: Sequence[tuple[Tool, Tool]], proposals: Sequence[Proposal]
+    found: Improvement,
+    changes: Sequence[tuple[Tool, Tool]],
+    proposals: Sequence[Proposal],
+    worded_as_dev: Sequence[str],
 ) -> str:
     lines = ["# Tool descriptions", "", f"**{markdown(found.sentence())}**", ""]
+    if changes and worded_as_dev:
+        lines += [markdown(shared_wording(worded_as_dev)), ""]
     if changes and found.verdict != "better":
         lines += ["These changes helped on the dev side, but are not proven.", ""]
     lines += [f"- {markdown(model)}: {gain.figures()}" for model, gain in found.models.items()]

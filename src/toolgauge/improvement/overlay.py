@@ -1,6 +1,7 @@
 """The new descriptions as an OpenAPI Overlay 1.0, which other tools apply to the user's document."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from toolgauge.catalogue.keywords import as_dict, as_list
 from toolgauge.catalogue.openapi import Operation, operations_in
 from toolgauge.catalogue.references import Place
-from toolgauge.checks.words import first_sentence
 from toolgauge.core.errors import log
 from toolgauge.core.tool import Parameter, Tool
 
@@ -28,7 +28,7 @@ def overlay_of(
         target = f"$.paths[{_quoted(route)}].{method.lower()}"
         if new.description != old.description:
             # Models are shown the summary too, unless the description opens with it.
-            update = {"summary": first_sentence(new.description), "description": new.description}
+            update = {"summary": _summary(new.description), "description": new.description}
             actions.append({"target": target, "update": update})
         for parameter in (p for p, was in zip(new.parameters, old.parameters, strict=True) if p != was):
             found = [] if document else _usual_places(target, parameter)
@@ -41,6 +41,13 @@ def overlay_of(
             actions += found
     info = {"title": "Descriptions rewritten by toolgauge improve", "version": "1"}
     return {"overlay": "1.0.0", "info": info, "actions": actions} if actions else None
+
+
+def _summary(description: str) -> str:
+    """Its first sentence, which "e.g. a" does not end."""
+    return re.split(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s+(?![a-z\s])|$)|\n", description.strip(), maxsplit=1)[0][
+        :200
+    ]
 
 
 def _usual_places(target: str, parameter: Parameter) -> list[Action]:

@@ -12,6 +12,10 @@ from toolgauge.core.trajectory import AnswerKey, Turn
 
 _QUOTED = re.compile(r"""(?<!\w)(?:"([^"]+)"|'([^']+)'|“([^”]+)”|`([^`]+)`)(?!\w)""")
 _WORD = re.compile(r"\w+")
+_COURTESY = re.compile(
+    r"(?<= )(?:please|pls|kindly|thanks|thank you|hi|hello|hey|(?:can|could|would|will) you|for me|bitte|danke"
+    r"|por favor|gracias|s il (?:vous|te) plaît|merci) "
+)
 _CLAUSE_END = re.compile(r"[,.:;!?]\s+")
 
 
@@ -66,7 +70,7 @@ def tools_of(task: Task) -> tuple[str, ...]:
 def template_by_id(tasks: Sequence[Task]) -> dict[str, str]:
     """Each request without its values, numbers and fillers. Tasks that were filled in from one form share it.
 
-    A filler, such as a greeting, is a clause that recurs in tasks which have no tool in common.
+    A filler is a word of courtesy, or a clause that recurs in tasks which have no tool in common.
     """
     uses = defaultdict(set)
     for task in tasks:
@@ -85,7 +89,7 @@ def _template(task: Task, fillers: Collection[str]) -> str:
     text = plain_words(telling or request_text(task))
     for value in sorted(map(plain_words, values_of(task)), key=len, reverse=True):
         text = text.replace(value, " # ")
-    text = re.sub(r"(?:(?:#|\b\w*\d\w*) )+", "# ", text)
+    text = re.sub(r"(?:(?:#|\b\w*\d\w*) )+", "# ", _COURTESY.sub("", text))
     # Nothing is left of a request that is passed on whole, or written without spaces.
     return text if _WORD.search(text) else request_text(task)
 

@@ -81,7 +81,11 @@ class CopyCheck:
             request = request_text(task)
             words = plain_words(request).split()
             runs = (" ".join(words[n : n + _COPIED_WORDS]) for n in range(len(words) - _COPIED_WORDS + 1))
-            for phrase in (*values_of(task), *_NAME.findall(request), *runs):
+            values = values_of(task)
+            plurals = (
+                f"{value}s" for value in values if len(value) >= _SHORTEST_VALUE and value[-1].isalpha()
+            )
+            for phrase in (*values, *plurals, *_NAME.findall(request), *runs):
                 if len((plain := plain_words(phrase)).strip()) >= _SHORTEST_VALUE and plain not in known:
                     self._phrases.setdefault(plain, phrase)
 
