@@ -48,7 +48,8 @@ def incomplete(model, **options):
     return stop.value
 
 
-def test_a_planner_that_overran_ends_before_the_next_task_begins():
+@pytest.mark.parametrize("in_a_thread", [False, True])
+def test_a_planner_that_overran_ends_before_the_next_task_begins(in_a_thread):
     desk, slow = {}, [0.75]
 
     def plan(task):
@@ -57,8 +58,14 @@ def test_a_planner_that_overran_ends_before_the_next_task_begins():
         time.sleep(0.3 if task.id == IDS[1] else 0)
         return desk["plan"]
 
-    assert incomplete(plan, timeout=0.6).results[0].outcomes == {"ok": 2, "error": 1}
-    assert run("starter", plan, ids=IDS, out="kept", timeout=5)[0].metrics["node_f1"].value == 1
+    async def wrapped(task):
+        return await asyncio.to_thread(plan, task)
+
+    model = wrapped if in_a_thread else plan
+    assert incomplete(model, timeout=0.6, concurrency=1).results[0].outcomes == {"ok": 2, "error": 1}
+    assert (
+        run("starter", model, concurrency=1, ids=IDS, out="kept", timeout=5)[0].metrics["node_f1"].value == 1
+    )
 
 
 @pytest.mark.parametrize("is_async", [False, True])
@@ -134,6 +141,29 @@ def plan(task):
     status, out, err = ending(start(*planner(source), "--json"))
     assert (status, json.loads(out)["tasks"]) == (0, 2)
     assert all(word in err for word in ("imported", "thinking", "child", "leaving"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["sys.stdout = io.TextIOWrapper(sys.stdout.detach())", "sys.stdout.close()"],
+    ids=["detach", "close"],
+)
+def test_a_planner_may_do_as_it_likes_with_stdout(line):
+    status, out, _ = ending(
+        start(*planner(f"import io, sys\ndef plan(task):\n    {line}\n    return ''"), "--json")
+    )
+    assert (status, json.loads(out)["tasks"]) == (0, 2)
+
+
+def test_an_exception_that_cannot_be_printed_costs_its_task():
+    class Mute(Exception):
+        def __str__(self):
+            raise RuntimeError
+
+    def plan(task):
+        raise Mute
+
+    assert "raised Mute" in str(incomplete(plan))
 
 
 @pytest.mark.parametrize("suite", ["starter", "starter-agent"])

@@ -29,8 +29,12 @@ def stdout_reserved(for_good: bool) -> Iterator[None]:
         results = os.fdopen(os.dup(1), "w", encoding=results.encoding, errors=results.errors)
         os.dup2(2 if sys.stderr else os.open(os.devnull, os.O_WRONLY), 1)
     out.file = results
+    # A stream of its own, since scripts often close, detach or wrap the one that they find.
+    for_prints = (
+        os.fdopen(1, "w", 1, results.encoding, "backslashreplace", closefd=False) if for_good else sys.stderr
+    )
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(for_prints):
             yield
     finally:
         out.file = None  # type: ignore[assignment]

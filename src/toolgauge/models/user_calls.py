@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 _THREAD_NAME = "toolgauge-user-code"
@@ -14,6 +15,7 @@ LEAST_PATIENCE = 10.0
 _SECONDS_TO_CLEAN_UP = 2.0
 
 _loops: dict[asyncio.AbstractEventLoop, "_SecondLoop"] = {}
+_sent_to_threads: ContextVar[list[Future[Any]]] = ContextVar("sent_to_threads")
 
 
 class Overran(Exception):
@@ -38,7 +40,7 @@ async def call_apart(
     """What the function returned or raised. If it is `alone`, no other call may begin until it has ended."""
     patience = max(timeout or 0, LEAST_PATIENCE)
     if inspect.iscoroutinefunction(function):
-        return await _second_loop().call(lambda: function(argument), timeout, patience)
+        return await _second_loop().call(lambda: function(argument), timeout, patience, alone)
     result: Future[Returned] = Future()
 
     def run() -> None:
@@ -52,7 +54,7 @@ async def call_apart(
     if not await _ends(timeout, result):
         raise Overran(result if alone() and not await _ends(patience, result) else None)
     if inspect.isawaitable(value := result.result().value):
-        return await _second_loop().call(lambda: value, timeout, patience)
+        return await _second_loop().call(lambda: value, timeout, patience, alone)
     return result.result()
 
 
@@ -74,11 +76,21 @@ def _second_loop() -> "_SecondLoop":
     return _loops[own]
 
 
+class _NotingPool(ThreadPoolExecutor):
+    """Notes what each call sends to a thread, as with `asyncio.to_thread`, since cancelling does not stop that."""
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        work = super().submit(fn, *args, **kwargs)
+        _sent_to_threads.get([]).append(work)
+        return work
+
+
 class _SecondLoop:
     """One event loop for all the user's coroutines of a run, so that they can share clients and locks."""
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
+        self.loop.set_default_executor(_NotingPool())
         self._over = False
         self._leftover: Future[Returned] | None = None
         self._thread = threading.Thread(target=self._serve, name=_THREAD_NAME, daemon=True)
@@ -87,12 +99,18 @@ class _SecondLoop:
         self._keeper.add_done_callback(self._close)
 
     async def call(
-        self, begin: Callable[[], Awaitable[Any]], timeout: float | None, patience: float
+        self,
+        begin: Callable[[], Awaitable[Any]],
+        timeout: float | None,
+        patience: float,
+        alone: Callable[[], bool],
     ) -> Returned:
         started: Future[None] = Future()
         result: Future[Returned] = Future()
+        threads: list[Future[Any]] = []
 
         async def run() -> None:
+            _sent_to_threads.set(threads)
             started.set_result(None)
             try:
                 result.set_result(Returned(await begin()))
@@ -110,6 +128,9 @@ class _SecondLoop:
         finally:
             running.cancel()
         if await _ends(patience, result):
+            for work in threads:
+                if alone() and not work.done() and not await _ends(patience, work):
+                    raise Overran(work)
             raise Overran(None)
         self._leftover = result
         raise Overran(result)

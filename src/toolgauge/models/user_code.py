@@ -85,7 +85,8 @@ def describe_exception(error: BaseException) -> str:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")]
     theirs = [frame for frame in frames if is_users_file(Path(frame.filename))]
     place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {error}{place}"
+    said = traceback.TracebackException(type(error), error, None)  # It survives a `__str__` that raises.
+    return f"{type(error).__name__}: {said}{place}"
 
 
 def is_users_file(file: Path) -> bool:
