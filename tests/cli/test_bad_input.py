@@ -89,6 +89,7 @@ def test_paper_never_scores_zero_tasks_and_succeeds(cli):
         LINES.encode("utf-16"),
         LINES.encode("utf-16-le"),
         LINES.encode("cp1252"),
+        f"[INFO] started\n{LINES}".encode(),
         LINES.replace("\n", "\r\n\r\n").encode(),
         json.dumps(ROWS, indent=2).encode(),
         "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),

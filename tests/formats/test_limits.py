@@ -104,9 +104,31 @@ def test_a_run_of_parentheses_is_not_repaired():
     assert read_object(Reply('{a: "' + "(" * 500 + '"}'), bool).value == {"a": "(" * 500}
 
 
-def test_a_key_that_runs_on_over_many_colons_is_not_repaired():
-    assert read_object(Reply('{"a' + "b: c\n" * 9000 + '"}'), bool).outcome == "malformed"
-    assert read_object(Reply('{"a": "' + "b: c " * 9000 + '",}'), bool).value == {"a": "b: c " * 9000}
+@pytest.mark.parametrize(
+    ("opening", "piece", "end"),
+    [
+        ('{"a', "b: c\n", '"}'),
+        ('{"a": "[{\\"n', '{"k_"n', '"}]}]}'),
+    ],
+)
+def test_garbage_that_repair_would_scan_again_and_again_is_given_up(opening, piece, end):
+    assert read_object(Reply(opening + piece * (40_000 // len(piece)) + end), bool).outcome == "malformed"
+
+
+def test_a_long_object_is_still_repaired():
+    text = "{a: [" + "{'b': 'c: d (e)',}, " * 2400 + "]}"
+    assert read_object(Reply(text), bool).value == {"a": [{"b": "c: d (e)"}] * 2400}
+
+
+@pytest.mark.parametrize("name", ["a." * 5000, "message", "1" * 5000], ids=len)
+def test_an_odd_attribute_of_a_span_does_not_end_an_import(cli, name):
+    said = {"input_messages.0.message.role": "user", "input_messages.0.message.content": "Hi"}
+    said |= {"output_messages.0.message.role": "assistant", "output_messages.0.message.content": "Hello"}
+    attributes = {f"llm.{key}": value for key, value in (said | {f"tools.{name}": "x"}).items()}
+    span = {"traceId": "a", "spanId": "b", "attributes": attributes | {"openinference.span.kind": "LLM"}}
+    Path("log.json").write_text(json.dumps([span]))
+    assert cli("import", "log.json", "--out", "out.yaml").status == 0
+    assert "Hi" in Path("out.yaml").read_text()
 
 
 def test_a_very_wide_table_is_read_row_by_row():

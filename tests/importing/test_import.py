@@ -187,8 +187,9 @@ def test_tools_that_no_log_defines_are_inferred_and_marked():
             "a.jsonl.gz",
             gzip.compress(f"{json.dumps(chat('One'))}\n\n{json.dumps(chat('Two'))}".encode(), mtime=0),
         ),
+        ("a.jsonl", gzip.compress(f"{json.dumps(chat('One'))}\n{json.dumps(chat('Two'))}".encode(), mtime=0)),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_logs_as_people_save_them(name, content):
     Path(name).write_bytes(content)

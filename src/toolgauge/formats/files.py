@@ -17,6 +17,7 @@ import platformdirs
 from toolgauge.core.errors import InputError, log
 
 MAX_FILE_BYTES = 1 << 30
+_GZIP = b"\x1f\x8b"
 _ENCODINGS = (
     "ascii",
     "utf-8",
@@ -40,7 +41,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         too_large = status.st_size > limit
         with path.open("rb") as stream:  # A pipe has no size, and may have no end.
             data = b"" if too_large else stream.read(-1 if status.st_size else limit + 1)
-        if data.startswith(b"\x1f\x8b"):
+        if data.startswith(_GZIP):
             too_large = _unpacks_beyond(data, limit)
             data = b"" if too_large else gzip.GzipFile(fileobj=io.BytesIO(data)).read()
     except FileNotFoundError:
@@ -73,7 +74,8 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 def opened_text(path: Path) -> Iterator[TextIO]:
     """A file of any size as a stream of text, whose encoding is that of its start."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
             encoding = _encoding_of(stream.read(1 << 20), path)
             stream.seek(0)
             yield io.TextIOWrapper(stream, "utf-8" if encoding == "ascii" else encoding, errors="replace")
@@ -92,7 +94,10 @@ def _encoding_of(data: bytes, path: Path) -> str:
             f"{path} is not a text file, or is damaged. Save the sheet as CSV, or the text as UTF-8."
         )
     if not encoding.lower().startswith(("utf", "ascii")):
-        log.warning(f"{path} is not UTF-8, so it is read as {encoding}.")
+        log.warning(
+            f"{path} is not UTF-8, so it is read as {encoding}. If it is UTF-8 with one damaged line, mend that "
+            "line first, or all its accents are misread and the scores are too low."
+        )
     return encoding
 
 

@@ -15,6 +15,7 @@ from toolgauge.formats.files import MAX_FILE_BYTES, read_bytes, read_text, text_
 
 T = TypeVar("T")
 
+_OPENS_DOCUMENT = re.compile(r"\[\s*(?:$|[\[\]{])|\{$")
 _ID_IN_BROKEN_LINE = re.compile(r'\s*\{\s*"id"\s*:\s*(?:"([^"]+)"|([^",}\s]+)\s*,)', re.IGNORECASE)
 
 
@@ -79,7 +80,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     lines = text_stream(data, path)
     first_line = lines.read(100_000).lstrip().partition("\n")[0].strip()
     lines.seek(0)
-    if first_line.startswith("[") or first_line == "{":
+    if _OPENS_DOCUMENT.match(first_line):
         yield from _numbered(_indented_records(lines.read(), path))
         return
     for number, line in enumerate(lines, 1):

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from toolgauge.catalogue.keywords import as_dict
+from toolgauge.core.json_text import MAX_DEPTH
 from toolgauge.formats.dialogs import as_arguments
 from toolgauge.importing.logged import Logged, LoggedCall, Said
 from toolgauge.importing.messages import add_messages, is_message, items_of, parsed, text_of
@@ -272,7 +273,8 @@ def _nested(span: TraceSpan, prefix: str) -> list[Any]:
     tree: dict[str, Any] = {}
     for name, value in span.attributes.items():
         if name.startswith(f"{prefix}."):
-            *path, leaf = (step for step in name[len(prefix) + 1 :].split(".") if step not in _WRAPPERS)
+            steps = name[len(prefix) + 1 :].split(".", MAX_DEPTH)
+            *path, leaf = [step for step in steps if step not in _WRAPPERS] or [""]
             branch = tree
             for step in path:
                 branch = as_dict(branch.setdefault(step, {}))
@@ -284,5 +286,5 @@ def _with_lists(tree: Any) -> Any:
     if not isinstance(tree, dict):
         return tree
     if tree and all(map(str.isdecimal, tree)):
-        return [_with_lists(tree[key]) for key in sorted(tree, key=int)]
+        return [_with_lists(tree[key]) for key in sorted(tree, key=float)]
     return {key: _with_lists(value) for key, value in tree.items()}

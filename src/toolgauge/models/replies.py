@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from toolgauge.core.chat import Outcome, Reply
 from toolgauge.core.json_text import MAX_DEPTH, loads, tidy
@@ -11,7 +11,8 @@ from toolgauge.models.names import NameMap
 MAX_REPLY_CHARACTERS = 1_000_000
 _MAX_REPAIRED_CHARACTERS = 50_000
 _MAX_REPAIRED_OBJECTS = 100
-_MAX_RESCANNED_CHARACTERS = 10_000_000
+_READS_AN_OBJECT, _READS_A_CHARACTER = 10_000, 10
+"""Ordinary repairs read each character about twice."""
 
 CALL_LEFT_AS_TEXT = (
     "the call is written as text; the server's tool-call parser may be off, or not this model's"
@@ -68,7 +69,6 @@ _VALUE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_MAYBE_KEY = re.compile(r"""[{,]\s*+(?:"[^"]*+|'[^']*+|“[^”]*+)""")
 _ENDS_VALUE = re.compile(r"\s*+[,\]}]")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
@@ -200,22 +200,28 @@ def _strict(text: str) -> Any:
         return None
 
 
+class _RationedText(str):
+    """On many kinds of garbage the repair library scans the rest again from each mark, which takes minutes."""
+
+    reads_left: int
+
+    def __getitem__(self, index: SupportsIndex | slice) -> str:
+        self.reads_left -= 1
+        if self.reads_left < 0:
+            raise ValueError("the text is beyond repair")
+        return str.__getitem__(self, index)
+
+
 def _repaired(text: str) -> Any:
-    # From each parenthesis outside a string, and each colon inside a key, the library may scan all the rest.
-    if "".join(_MAYBE_KEY.findall(text)).count(":") * len(text) > _MAX_RESCANNED_CHARACTERS:
-        return None
-    if text.count("(") > MAX_DEPTH and _VALUE.sub(_only_bare, text).count("(") > MAX_DEPTH:
-        return None
     import json_repair
 
+    rationed = _RationedText(_VALUE.sub(_quoted, text))
+    rationed.reads_left = _READS_AN_OBJECT + _READS_A_CHARACTER * len(text)
+
     try:
-        return tidy(json_repair.loads(_VALUE.sub(_quoted, text), skip_json_loads=True))
+        return tidy(json_repair.loads(rationed, skip_json_loads=True))
     except (ValueError, RecursionError):
         return None
-
-
-def _only_bare(value: re.Match[str]) -> str:
-    return value["bare"] or ""
 
 
 def _quoted(value: re.Match[str]) -> str:
