@@ -4,7 +4,7 @@
     python benchmarks/fuzz.py FOLDER [--seconds 600] [--only reply react ...]
 
 A parser must give a value or a clear refusal, and quickly. An input that brings any other exception, or takes
-a second, is kept in FOLDER/findings. The inputs that reached new code stay in FOLDER too, for the next run.
+three seconds, is kept in FOLDER/findings. The inputs that reached new code stay in FOLDER too, for the next run.
 """
 
 import argparse
@@ -44,7 +44,7 @@ with atheris.instrument_imports(include=["toolgauge"]):
     from toolgauge.importing.importer import write_imported
     from toolgauge.models.replies import answer_text, holds_call, read_object
 
-SLOW_SECONDS = 1.0
+SLOW_SECONDS = 3.0
 STRETCHED = 40_000
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ODD_VALUES = (

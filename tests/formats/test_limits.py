@@ -169,3 +169,13 @@ def test_an_endless_number_in_a_log_does_not_crash_the_process(before):
         text=True,
     )
     assert done.returncode == 2 and "digits" in done.stderr
+
+
+def test_a_deeply_nested_log_is_refused_without_being_held(cli):
+    Path("log.json").write_text('{"a": [' + "1," * 6000 + "[" * 20_000)
+    tracemalloc.start()
+    done = cli("import", "log.json", "--out", "out.yaml")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (done.status, "levels deep" in done.err) == (2, True)
+    assert peak < 200 << 20

@@ -13,7 +13,7 @@ import msgspec
 from toolgauge.catalogue.documents import read_document
 from toolgauge.catalogue.keywords import as_dict
 from toolgauge.core.errors import InputError, log
-from toolgauge.core.json_text import loads
+from toolgauge.core.json_text import MAX_DEPTH, loads
 from toolgauge.formats.files import opened_text
 from toolgauge.formats.records import read_json
 from toolgauge.importing.logged import Logged, LoneMessage
@@ -23,6 +23,9 @@ from toolgauge.importing.streams import route_of_event, unstreamed
 
 MAX_RECORD_CHARACTERS = 16 << 20
 _MOST_WARNINGS = 10
+_LEVELS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DEEPEST = 2 * MAX_DEPTH
+"""A record's own limit, with room for the lists around it."""
 _MOST_DIGITS = sys.int_info.default_max_str_digits
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _LISTS = (
@@ -141,7 +144,7 @@ class LogFile:
         try:
             prefix = _prefix_of_records(stream)
             stream.seek(0)
-            for number, item in enumerate(ijson.items(_Utf8(stream), prefix, multiple_values=True), 1):
+            for number, item in enumerate(ijson.items(_events(stream), prefix), 1):
                 yield f"record {number}", loads(_PLAIN.encode(item).decode())
         except (ijson.JSONError, ValueError, RecursionError) as error:
             cause = str(error).partition("\n")[0]
@@ -166,10 +169,23 @@ class _Utf8:
         return data
 
 
+def _events(stream: TextIO) -> Iterator[tuple[str, str, Any]]:
+    """ijson keeps the path to each open level, which for deep nesting takes gigabytes."""
+
+    def shallow() -> Iterator[tuple[str, Any]]:
+        depth = 0
+        for event in ijson.basic_parse(_Utf8(stream), multiple_values=True):
+            if (depth := depth + _LEVELS.get(event[0], 0)) > _DEEPEST:
+                raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
+            yield event
+
+    return iter(ijson.parse(shallow()))
+
+
 def _prefix_of_records(stream: TextIO) -> str:
     """The deepest list of records at the document's start, so that no more than one is in memory."""
     found = ""
-    for prefix, event, _ in islice(ijson.parse(_Utf8(stream), multiple_values=True), 5000):
+    for prefix, event, _ in islice(_events(stream), 5000):
         if found and not f"{prefix}.".startswith(found.removesuffix("item")):
             break
         inner = prefix.removeprefix(f"{found}.") if found else prefix
