@@ -6,9 +6,9 @@ from toolgauge import InputError, Parameter, Tool
 from toolgauge.benchmarks.registry import open_suite
 from toolgauge.core.plan import Argument, Node, Plan
 from toolgauge.core.suite import Task
+from toolgauge.improvement.copying import CopyCheck
 from toolgauge.improvement.split import Sides, extended, families, read_sides
 from toolgauge.improvement.verdict import outlook, templates
-from toolgauge.improvement.writer import CopyCheck
 
 
 def task(id, request, *tools, value=None):

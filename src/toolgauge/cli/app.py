@@ -11,10 +11,9 @@ import sys
 import traceback
 from contextlib import suppress
 
+from toolgauge.cli.statuses import BAD_INPUT, INCOMPLETE, READER_GONE, UNEXPECTED
 from toolgauge.core import signals
 
-GATE_FAILED, BAD_INPUT, INCOMPLETE, GATE_UNDECIDED = 1, 2, 3, 4
-UNEXPECTED, READER_GONE = 70, 141
 _TYPERS_INTERRUPT = 130
 
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 import typer
 
 from toolgauge.cli import commands
-from toolgauge.cli.app import BAD_INPUT, GATE_FAILED, INCOMPLETE
 from toolgauge.cli.help import SectionedCommand, SectionedGroup
 from toolgauge.cli.output import note, say, stdout_reserved
+from toolgauge.cli.statuses import BAD_INPUT, GATE_FAILED, INCOMPLETE
 from toolgauge.core.errors import RunStopped, ServerChanged, ToolgaugeError, log
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from toolgauge.cli.app import GATE_FAILED, GATE_UNDECIDED
 from toolgauge.cli.output import note, say
+from toolgauge.cli.statuses import GATE_FAILED, GATE_UNDECIDED
 
 if TYPE_CHECKING:
     from toolgauge.analysis.gates import GateResult

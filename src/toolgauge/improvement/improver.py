@@ -30,6 +30,7 @@ from toolgauge.engine.journal import JobKey, Journal
 from toolgauge.engine.session import Session
 from toolgauge.formats.files import write_atomically
 from toolgauge.formats.records import read_versioned
+from toolgauge.improvement.copying import CopyCheck
 from toolgauge.improvement.examiner import Examiner
 from toolgauge.improvement.outcome import Improvement, added_tokens, changes_text, shared_wording
 from toolgauge.improvement.overlay import overlay_of
@@ -37,7 +38,7 @@ from toolgauge.improvement.search import TOOLS_A_ROUND, RewriteSearch
 from toolgauge.improvement.split import Sides, extended, read_sides
 from toolgauge.improvement.task_values import gold_calls, request_text, template_by_id, values_of
 from toolgauge.improvement.verdict import judge_gain, outlook
-from toolgauge.improvement.writer import Commission, CopyCheck, Rewrite, ask_writer, rewrite_request
+from toolgauge.improvement.writer import Commission, Rewrite, ask_writer, rewrite_request
 from toolgauge.reporting.html import write_report
 from toolgauge.stats.paired import ALPHA
 

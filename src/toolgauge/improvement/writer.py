@@ -1,28 +1,24 @@
-"""Asks a model for a better description, and refuses one that is made for the dev tasks alone."""
+"""Asks a model for a better description, and reads its reply."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from toolgauge.catalogue.keywords import MAX_DESCRIPTION, as_dict, as_list, record, text_of
-from toolgauge.catalogue.tool_desc import tool_entry
 from toolgauge.core.chat import Message, Reply, Request
 from toolgauge.core.plan import Node, plain_value
 from toolgauge.core.suite import Task
 from toolgauge.core.tool import Tool, ToolNames
 from toolgauge.engine.jobs import Conversation
+from toolgauge.improvement.copying import CopyCheck
 from toolgauge.improvement.evidence import Case, Mistake, MistakeKind
-from toolgauge.improvement.task_values import plain_words, request_text, tools_of, values_of
+from toolgauge.improvement.task_values import plain_words, request_text, tools_of
 from toolgauge.models.replies import read_object
 
 _EXAMPLES = 6
 _RIVALS = 3
-_COPIED_WORDS = 7
-_SHORTEST_VALUE = 3
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+(?: [A-Z]\w+)+")
 
 _ROLE = (
     "You write the documentation of tools. An assistant chooses a tool, and fills in its arguments, by the "
@@ -69,29 +65,6 @@ class Commission(NamedTuple):
     @property
     def tool(self) -> Tool:
         return self.tools[self.case.tool]
-
-
-class CopyCheck:
-    """Finds a dev task's values in a rewrite. What the catalogue already says, such as an enum, is free."""
-
-    def __init__(self, tasks: Sequence[Task], tools: Sequence[Tool]) -> None:
-        known = plain_words(" ".join(_texts([tool_entry(tool) for tool in tools])))
-        self._phrases: dict[str, str] = {}
-        for task in tasks:
-            request = request_text(task)
-            words = plain_words(request).split()
-            runs = (" ".join(words[n : n + _COPIED_WORDS]) for n in range(len(words) - _COPIED_WORDS + 1))
-            values = values_of(task)
-            plurals = (
-                f"{value}s" for value in values if len(value) >= _SHORTEST_VALUE and value[-1].isalpha()
-            )
-            for phrase in (*values, *plurals, *_NAME.findall(request), *runs):
-                if len((plain := plain_words(phrase)).strip()) >= _SHORTEST_VALUE and plain not in known:
-                    self._phrases.setdefault(plain, phrase)
-
-    def copied(self, tool: Tool) -> list[str]:
-        text = plain_words(" ".join([tool.description, *(p.description for p in tool.parameters)]))
-        return [phrase for plain, phrase in self._phrases.items() if plain in text]
 
 
 async def ask_writer(conversation: Conversation, commission: Commission, check: CopyCheck) -> Rewrite:
@@ -251,12 +224,3 @@ def _call_text(call: Node) -> str:
         for a in call.arguments
     )
     return f"{call.tool}({', '.join(arguments)})"
-
-
-def _texts(value: Any) -> Iterator[str]:
-    """The values of a tool's definition, with names also as words."""
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
-    else:
-        yield from (str(value), re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", str(value)))

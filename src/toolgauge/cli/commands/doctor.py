@@ -27,7 +27,7 @@ def command(
     import msgspec
 
     from toolgauge.api.doctor import doctor
-    from toolgauge.cli.app import BAD_INPUT, GATE_FAILED, INCOMPLETE
+    from toolgauge.cli.statuses import BAD_INPUT, GATE_FAILED, INCOMPLETE
 
     diagnosis = doctor(model, **calling)
     if json:

@@ -29,7 +29,7 @@ def command(
         toolgauge tool Calculator --args '{"expression": "2 + 2"}'
     """
     from toolgauge.api.tool import tool
-    from toolgauge.cli.app import BAD_INPUT
+    from toolgauge.cli.statuses import BAD_INPUT
 
     try:
         result = tool(

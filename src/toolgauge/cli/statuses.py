@@ -1,0 +1,4 @@
+"""The exit statuses other than 0."""
+
+GATE_FAILED, BAD_INPUT, INCOMPLETE, GATE_UNDECIDED = 1, 2, 3, 4
+UNEXPECTED, READER_GONE = 70, 141
