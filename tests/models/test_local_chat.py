@@ -114,6 +114,19 @@ def test_calls_are_read(text, before, arguments):
     assert all(call.name == "get weather" for call in calls)
 
 
+@pytest.mark.parametrize(
+    ("text", "count"), [(CALL, 1), (f"[{CALL}, {CALL}]", 2), (f"[{CALL}]\n[{CALL}]\n", 2)]
+)
+def test_a_reply_of_calls_alone_needs_no_tags(text, count):
+    rest, calls = split_calls(text)
+    assert (rest, [call.arguments for call in calls]) == ("", [{"city": "Oslo"}] * count)
+
+
+@pytest.mark.parametrize("text", [f"You could send {CALL}", f"{CALL}\nShall I?", '{"name": "Ann"}', ""])
+def test_an_answer_that_only_shows_a_call_stays_an_answer(text):
+    assert split_calls(text) == (text, ())
+
+
 def accepts(tokenizer, matcher, text):
     tokens = tokenizer.encode(text, add_special_tokens=False)
     return matcher.try_consume_tokens(tokens) == len(tokens) and matcher.is_accepting()

@@ -33,6 +33,7 @@ To use tools, reply with a JSON list of calls in this form, and nothing else:
 The results come back in <tool_response> tags. When you need no more tools, answer in plain text."""
 # A closing tag inside a JSON string does not end the block.
 _CALL_BLOCK = re.compile(rf'{OPEN}((?:"(?:[^"\\]|\\.)*+"|(?!{CLOSE}).)*+)', re.DOTALL)
+_BETWEEN_CALLS = re.compile(r"(?<=[\]}])\n+(?=[\[{])")
 
 ChatTurn = dict[str, Any]
 
@@ -171,10 +172,15 @@ def _alternating(turns: list[ChatTurn]) -> list[ChatTurn]:
 def split_calls(text: str) -> tuple[str, tuple[Call, ...]]:
     """The text before the calls, and the calls. One that cannot be read keeps its text as its arguments."""
     start = text.find(OPEN, max(text.find("</think>"), 0))
-    if start < 0:
+    if start >= 0:
+        before, blocks = text[:start].strip(), _CALL_BLOCK.findall(text, start)
+    else:
+        # Models that were tuned on another form often leave out the tags. Such a reply must be calls alone.
+        before, blocks = "", _BETWEEN_CALLS.split(text.strip())
+    calls = [call for block in blocks for call in _calls_in(block)]
+    if start < 0 and not ('"arguments"' in text and all(isinstance(given, dict) for _, given in calls)):
         return text, ()
-    calls = [call for block in _CALL_BLOCK.findall(text, start) for call in _calls_in(block)]
-    return text[:start].strip(), tuple(Call(*call, id=f"call_{n}") for n, call in enumerate(calls))
+    return before, tuple(Call(*call, id=f"call_{n}") for n, call in enumerate(calls))
 
 
 def _calls_in(block: str) -> list[tuple[str, dict[str, Any] | str]]:
