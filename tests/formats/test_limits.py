@@ -179,3 +179,9 @@ def test_a_deeply_nested_log_is_refused_without_being_held(cli):
     tracemalloc.stop()
     assert (done.status, "levels deep" in done.err) == (2, True)
     assert peak < 200 << 20
+
+
+def test_a_name_that_no_file_can_have_is_bad_input(cli):
+    Path("tasks.yaml").write_text(json.dumps({"tools": "a" * 300, "tasks": [{"request": "Hi"}]}))
+    done = cli("run", "tasks.yaml", "-m", "baseline:gold")
+    assert (done.status, "too long" in done.err) == (2, True)

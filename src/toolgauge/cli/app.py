@@ -61,6 +61,9 @@ def _status_after(ending: BaseException) -> int:
     if isinstance(ending, OSError) and ending.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         _tell(f"error: the output cannot be written ({ending.strerror}).")
         return BAD_INPUT
+    if isinstance(ending, OSError) and ending.errno == errno.ENAMETOOLONG:
+        _tell(f"error: {str(ending.filename)[:80]!r}… is too long for a file's name.")
+        return BAD_INPUT
     _tell(
         f"{''.join(traceback.format_exception(ending))}error: toolgauge did not expect this. Please report it."
     )
