@@ -134,12 +134,14 @@ def main() -> None:
             f"CPU: bare aiohttp {bare_cpu:.2f} s; toolgauge {our_cpu:.2f} s: {our_cpu / bare_cpu:.2f} times"
         )
         if arguments.against:
-            _, other_cpu = time_process(
+            other, other_cpu = time_process(
                 [*run, "--concurrency", str(AT_ONCE), "--out", f"{folder}/other"],
                 TOOLGAUGE_CACHE_DIR=f"{folder}/other-cache",
                 PYTHONPATH=arguments.against,
             )
-            print(f"CPU: the other version {other_cpu:.2f} s, of which this takes {our_cpu / other_cpu:.2f}")
+            print(
+                f"The other version: {other:.2f} s, and {other_cpu:.2f} s of CPU, of which this takes {our_cpu / other_cpu:.2f}"
+            )
         if arguments.inspect:
             theirs, _ = time_process(
                 [arguments.inspect, "-c", INSPECT, folder, str(AT_ONCE)],

@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 PARTS = ("score", "memory", "compare")
+ROUNDS = 5
 
 
 def rows_of(path: Path) -> dict[str, dict]:
@@ -98,10 +99,18 @@ def main() -> None:
             seconds, _ = cost("compare", folder, *models)
             print(f"compare of ten: {seconds:.1f} s, {seconds / (10 * strict):.2f} of scoring ten")
         if "score" in given.only:
-            paper, _ = cost("score", folder, predictions, "--protocol", "paper")
-            baseline = rouge_seconds(folder, predictions)
+            # In turns, and the best of each, since a shared machine's speed drifts by half.
+            rounds = [
+                [cost("score", folder, predictions, "--protocol", name)[0] for name in ("strict", "paper")]
+                + [rouge_seconds(folder, predictions)]
+                for _ in range(ROUNDS)
+            ]
+            strict, paper, baseline = map(min, zip(*rounds, strict=True))
             print(
-                f"rouge-score: {baseline:.2f} s; strict {strict / baseline:.2f} of it, paper {paper / baseline:.2f}"
+                f"best of {ROUNDS}: rouge-score {baseline:.2f} s, strict {strict:.2f} s, paper {paper:.2f} s"
+            )
+            print(
+                f"strict takes {strict / baseline:.2f} of rouge-score's time, and paper {paper / baseline:.2f}"
             )
 
 
