@@ -140,7 +140,8 @@ def main() -> None:
                 PYTHONPATH=arguments.against,
             )
             print(
-                f"The other version: {other:.2f} s, and {other_cpu:.2f} s of CPU, of which this takes {our_cpu / other_cpu:.2f}"
+                f"The other version: {other:.2f} s, and {other_cpu:.2f} s of CPU; "
+                f"this takes {our_cpu / other_cpu:.2f} of that"
             )
         if arguments.inspect:
             theirs, _ = time_process(

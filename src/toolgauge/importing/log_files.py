@@ -179,7 +179,8 @@ def _events(stream: TextIO) -> Iterator[tuple[str, str, Any]]:
                 raise ValueError(f"nested more than {MAX_DEPTH} levels deep")
             yield event
 
-    return iter(ijson.parse(shallow()))
+    events: Iterator[tuple[str, str, Any]] = ijson.parse(shallow())
+    return events
 
 
 def _prefix_of_records(stream: TextIO) -> str:
