@@ -66,10 +66,8 @@ def test_an_interrupted_run_leaves_nothing(notes, suite, stop):
     before = contents(notes.fixture)
     (notes.folder / "hang").write_text("old.txt")
     command = [sys.executable, "-m", "toolgauge", "run", suite, "-m", "baseline:gold", "--world", notes.path]
-    # A shell starts its background jobs with SIGINT ignored.
-    with subprocess.Popen(
-        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+    # A shell starts its background jobs with SIGINT ignored, and nohup ignores SIGHUP.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)) as process:
         while not (notes.folder / "faulted").exists():
             assert process.poll() is None
             time.sleep(0.05)
