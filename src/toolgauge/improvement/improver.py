@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -181,11 +182,15 @@ class Improver:
         """What is amiss in sides that the user chose, or that an edit of the suite has made so."""
         if unknown := sorted({*stored.dev, *stored.test}.difference(task.id for task in self._suite.tasks)):
             log.warning(f"{path} lists ids that are not among the tasks: {some(unknown)}.")
-        template = template_by_id(self._suite.tasks)
-        seen = {template[task.id] for task in self._dev}
-        self._worded_as_dev = [task.id for task in self._test if template[task.id] in seen]
         if self._worded_as_dev:
             log.warning(f"{shared_wording(self._worded_as_dev)} List them under dev in {path}.")
+
+    @cached_property
+    def _worded_as_dev(self) -> list[str]:
+        """The test tasks that share a template with a dev task."""
+        template = template_by_id(self._suite.tasks)
+        seen = {template[task.id] for task in self._dev}
+        return [task.id for task in self._test if template[task.id] in seen]
 
     async def _improve(
         self, judged: _Judged

@@ -14,6 +14,9 @@ from toolgauge.core.tool import Parameter, Tool
 
 Action = dict[str, Any]
 
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s+(?![a-z\s])|$)|\n")
+_LONGEST_SUMMARY = 200
+
 
 def overlay_of(
     changes: Sequence[tuple[Tool, Tool]], document: Any, path: Path | None
@@ -45,9 +48,7 @@ def overlay_of(
 
 def _summary(description: str) -> str:
     """Its first sentence, which "e.g. a" does not end."""
-    return re.split(r"(?<!\be\.g)(?<!\bi\.e)\.(?:\s+(?![a-z\s])|$)|\n", description.strip(), maxsplit=1)[0][
-        :200
-    ]
+    return _SENTENCE_END.split(description.strip(), maxsplit=1)[0][:_LONGEST_SUMMARY]
 
 
 def _usual_places(target: str, parameter: Parameter) -> list[Action]:
